@@ -1,0 +1,1 @@
+"""fastrec: given this customer and this basket, what should we offer next?"""
