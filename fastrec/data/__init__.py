@@ -1,0 +1,1 @@
+"""Baskets, their ids, reading them from files, and data sets."""

@@ -1,0 +1,264 @@
+"""Purchases, grouped into baskets."""
+
+from __future__ import annotations
+
+import datetime
+import re
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, replace
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastrec.data.grouping import compact, gather_rows, group_pairs, offsets_of
+from fastrec.data.ids import Ids
+from fastrec.data.report import Report
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Baskets:
+    """Baskets in chronological order, immutable and columnar. Get them from `fastrec.read`.
+
+    Basket b holds `item_codes[offsets[b]:offsets[b + 1]]`, ascending and distinct, and `counts`
+    has the number of lines behind each. `customer_codes` (-1 for a guest), `times` and
+    `basket_ids` have a value per basket, and `names` has one per item. No basket is empty, and
+    `items` and `customers` hold only the ids that occur.
+    """
+
+    offsets: np.ndarray
+    item_codes: np.ndarray
+    counts: np.ndarray
+    customer_codes: np.ndarray
+    items: Ids
+    customers: Ids
+    basket_ids: np.ndarray
+    times: np.ndarray | None = None
+    names: np.ndarray | None = None
+    report: Report = field(default_factory=Report)
+
+    def __post_init__(self) -> None:
+        for name, value in list(vars(self).items()):
+            if isinstance(value, np.ndarray):
+                view = value.view()
+                view.setflags(write=False)
+                object.__setattr__(self, name, view)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def n_customers(self) -> int:
+        """Known customers: guests are not counted."""
+        return len(self.customers)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.items)
+
+    @property
+    def n_lines(self) -> int:
+        return int(self.counts.sum(dtype=np.int64))
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of distinct items in each basket."""
+        return np.diff(self.offsets)
+
+    def take(self, which: Any) -> Baskets:
+        """Some of the baskets: by a mask, a slice, or positions (in the order given)."""
+        if not isinstance(which, slice):
+            which = np.asarray(which) if len(which) else slice(0)
+        try:
+            rows = np.arange(len(self))[which]
+        except IndexError as error:
+            raise ValueError(f"cannot take these from {len(self):,} baskets: {error}") from None
+        offsets, (items, counts) = gather_rows(self.offsets, rows, self.item_codes, self.counts)
+        return self._derive(rows, offsets, items, counts)
+
+    def split(self, test_size: float = 0.2, at: Any = None) -> tuple[Baskets, Baskets]:
+        """Earlier baskets to train on and later ones to test on.
+
+        `test_size` is a share of the baskets or a number of them. With `at`, a date such as
+        "2011-11-01", the test baskets are those from that moment on.
+        """
+        if at is not None:
+            in_test = self._known_times("at") >= _moment(at, "at")
+        elif isinstance(test_size, Integral) and test_size >= 1:
+            in_test = np.arange(len(self), 0, -1) <= test_size
+        elif isinstance(test_size, Real) and 0 < test_size < 1:
+            in_test = np.arange(len(self), 0, -1) <= round(test_size * len(self))
+        else:
+            raise ValueError(
+                f"test_size must be a share between 0 and 1 or a count, not {test_size!r}"
+            )
+        if in_test.all() or not in_test.any():
+            setting = f"test_size={test_size!r}" if at is None else f"at={at!r}"
+            raise ValueError(
+                f"{setting} leaves nothing to {'train' if in_test.all() else 'test'} on: "
+                f"there are {len(self):,} baskets{self._period()}"
+            )
+        return self.take(~in_test), self.take(in_test)
+
+    def filter(
+        self,
+        *,
+        items: Iterable[Any] | None = None,
+        drop_items: Iterable[Any] | None = None,
+        customers: Iterable[Any] | None = None,
+        since: Any = None,
+        until: Any = None,
+        min_item_buyers: int = 1,
+        min_basket_size: int = 1,
+        max_basket_size: int | None = None,
+        min_customer_baskets: int = 1,
+    ) -> Baskets:
+        """The baskets and items that pass each test, applied once in the order of the arguments.
+
+        `items` and `customers` list those to keep. `since` and `until` are inclusive, and a date
+        covers its whole day. Each guest basket counts as one buyer with one basket.
+        """
+        _check_count("min_item_buyers", min_item_buyers)
+        _check_count("min_basket_size", min_basket_size)
+        _check_count("min_customer_baskets", min_customer_baskets)
+        wanted = np.ones(self.n_items, dtype=bool)
+        if items is not None:
+            wanted &= _listed(self.items, items)[:-1]
+        if drop_items is not None:
+            wanted &= ~_listed(self.items, drop_items, warn_as="drop_items")[:-1]
+        keep = np.ones(len(self), dtype=bool)
+        if customers is not None:
+            keep &= _listed(self.customers, customers)[self.customer_codes]
+        if since is not None:
+            keep &= self._known_times("since") >= _moment(since, "since")
+        if until is not None:
+            keep &= self._known_times("until") < _moment(until, "until") + 1
+
+        result = self._where(keep)._with_items(self.items.take(wanted))
+        if min_item_buyers > 1:
+            result = result._with_items(result.items.take(result._buyers() >= min_item_buyers))
+        keep = result.sizes >= min_basket_size
+        if max_basket_size is not None:
+            _check_count("max_basket_size", max_basket_size)
+            keep &= result.sizes <= max_basket_size
+        if min_customer_baskets > 1:
+            visits = np.bincount(result.customer_codes[keep] + 1, minlength=result.n_customers + 1)
+            visits[0] = 1
+            keep &= visits[result.customer_codes + 1] >= min_customer_baskets
+        return result._where(keep)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row per item of each basket: `basket, customer, item, time, count`."""
+        import pandas as pd
+
+        rows = np.repeat(np.arange(len(self)), self.sizes)
+        customers = pd.Series(self.customers.values)
+        if customers.dtype == np.int64 and (self.customer_codes < 0).any():
+            customers = customers.astype("Int64")  # NaN would turn long ids into inexact floats
+        return pd.DataFrame(
+            {
+                "basket": self.basket_ids[rows],
+                "customer": customers.array.take(self.customer_codes[rows], allow_fill=True),
+                "item": self.items.values[self.item_codes],
+                "time": np.datetime64("NaT", "s") if self.times is None else self.times[rows],
+                "count": self.counts,
+            }
+        )
+
+    def _derive(
+        self, rows: np.ndarray, offsets: np.ndarray, item_codes: np.ndarray, counts: np.ndarray
+    ) -> Baskets:
+        item_codes, sold = compact(item_codes, self.n_items)
+        customer_codes, seen = compact(self.customer_codes[rows], self.n_customers)
+        return replace(
+            self,
+            offsets=offsets,
+            item_codes=item_codes,
+            counts=counts,
+            customer_codes=customer_codes,
+            items=self.items.take(sold),
+            customers=self.customers.take(seen),
+            basket_ids=self.basket_ids[rows],
+            times=None if self.times is None else self.times[rows],
+            names=None if self.names is None else self.names[sold],
+        )
+
+    def _where(self, keep: np.ndarray) -> Baskets:
+        return self if keep.all() else self.take(keep)
+
+    def _with_items(self, items: Ids) -> Baskets:
+        wanted = items.codes(self.items) >= 0
+        if wanted.all():
+            return self
+        keep = wanted[self.item_codes]
+        sizes = np.add.reduceat(keep, self.offsets[:-1], dtype=np.int32)
+        rows = np.flatnonzero(sizes)
+        return self._derive(rows, offsets_of(sizes[rows]), self.item_codes[keep], self.counts[keep])
+
+    def _buyers(self) -> np.ndarray:
+        own_row = self.n_customers + np.arange(len(self), dtype=np.int32)
+        buyer = np.where(self.customer_codes < 0, own_row, self.customer_codes)
+        n_rows = self.n_customers + len(self)
+        offsets, _, _ = group_pairs(
+            self.item_codes, np.repeat(buyer, self.sizes), self.n_items, n_rows
+        )
+        return np.diff(offsets)
+
+    def _known_times(self, option: str) -> np.ndarray:
+        if self.times is None:
+            raise ValueError(f"{option}= needs times, and these baskets were read without any")
+        return self.times
+
+    def _period(self) -> str:
+        if self.times is None or not len(self):
+            return ""
+        return f", from {self.times.min().astype('M8[D]')} to {self.times.max().astype('M8[D]')}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Baskets, tuple(getattr(self, each.name) for each in fields(self))
+
+    def __repr__(self) -> str:
+        guests = int((self.customer_codes < 0).sum())
+        head = (
+            f"Baskets: {len(self):,} baskets{f' ({guests:,} by guests)' if guests else ''}, "
+            f"{self.n_customers:,} customers, {self.n_items:,} items{self._period()}"
+        )
+        return "\n  ".join([head, *str(self.report).splitlines()])
+
+
+def _check_count(option: str, value: object) -> None:
+    if not isinstance(value, int | np.integer) or value < 0:
+        raise ValueError(f"{option} must be a whole number, 0 or more, not {value!r}")
+
+
+def _listed(ids: Ids, chosen: Any, warn_as: str = "") -> np.ndarray:
+    """A mask over `ids`, with one more entry, false, for the code -1."""
+    chosen = [chosen] if isinstance(chosen, str | Real) else list(chosen)
+    codes = ids.codes(chosen)
+    if warn_as and (unknown := [chosen[at] for at in np.flatnonzero(codes < 0)[:5]]):
+        warnings.warn(f"{warn_as} lists ids that are not in the data: {unknown}", stacklevel=3)
+    mask = np.zeros(len(ids) + 1, dtype=bool)
+    mask[codes[codes >= 0]] = True
+    return mask
+
+
+def _moment(value: Any, option: str) -> np.datetime64:
+    """A date or time, in the precision it was given in. One with a time zone becomes UTC."""
+    try:
+        moment = value
+        if isinstance(value, str):
+            dated = re.fullmatch(r"\d{4}(-\d\d){0,2}", value)
+            moment = np.datetime64(value) if dated else datetime.datetime.fromisoformat(value)
+        if isinstance(moment, datetime.datetime) and moment.tzinfo is not None:
+            moment = moment.astimezone(datetime.UTC).replace(tzinfo=None)
+        if isinstance(moment, datetime.date | np.datetime64):
+            result = np.datetime64(moment)
+            if not np.isnat(result):
+                return result.astype("M8[s]") if result.dtype == "M8[ns]" else result
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f"{option}={value!r} is not a date: write it year first, as in '2011-11-01'")

@@ -1,0 +1,72 @@
+"""Array routines for rows of integer codes laid end to end."""
+
+from __future__ import annotations
+
+import numpy as np
+
+_ROWS_AT_ONCE = 1 << 16
+
+
+def offsets_of(sizes: np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(sizes) + 1, dtype=np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def run_starts(values: np.ndarray) -> np.ndarray:
+    """True where a value differs from the one before it."""
+    starts = np.ones(len(values), dtype=bool)
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    return starts
+
+
+def group_pairs(
+    rows: np.ndarray, columns: np.ndarray, n_rows: int, n_columns: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's distinct columns, ascending, and how often each came: offsets, columns, counts.
+
+    A pair is packed into one integer, since NumPy sorts those in place with vector instructions.
+    """
+    bits = int(n_columns).bit_length()
+    dtype = np.uint32 if int(n_rows) << bits < 2**32 else np.uint64
+    keys = rows.astype(dtype)
+    keys <<= dtype(bits)
+    np.bitwise_or(keys, columns, out=keys, dtype=dtype, casting="unsafe")
+    keys.sort()
+    first = run_starts(keys)
+    keys = keys[first]
+    # The k-th repeat, at position p, adds to the distinct pair number p - k - 1.
+    repeats = np.flatnonzero(~first)
+    repeats -= np.arange(1, len(repeats) + 1)
+    counts = np.ones(len(keys), dtype=np.int32)
+    np.add.at(counts, repeats, np.int32(1))
+    offsets = np.searchsorted(keys, np.arange(n_rows + 1, dtype=dtype) << dtype(bits))
+    keys &= dtype((1 << bits) - 1)
+    return offsets.astype(np.int64, copy=False), keys.astype(np.int32), counts
+
+
+def gather_rows(
+    offsets: np.ndarray, rows: np.ndarray, *arrays: np.ndarray
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The offsets and entries of the given rows, without an index as long as the result."""
+    sizes = np.diff(offsets)[rows]
+    new = offsets_of(sizes)
+    gathered = [np.empty(new[-1], dtype=array.dtype) for array in arrays]
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        stop = min(start + _ROWS_AT_ONCE, len(rows))
+        at = np.repeat(offsets[rows[start:stop]] - new[start:stop], sizes[start:stop])
+        at += np.arange(new[start], new[stop])
+        for array, out in zip(arrays, gathered, strict=True):
+            out[new[start] : new[stop]] = array[at]
+    return new, gathered
+
+
+def compact(codes: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """Renumber codes to those that occur, keeping their order and -1. Also the mask of these."""
+    used = np.zeros(n + 1, dtype=bool)
+    used[codes] = True
+    if used[:n].all():
+        return codes, used[:n]
+    renumbered = np.cumsum(used, dtype=np.int32) - np.int32(1)
+    renumbered[n] = -1
+    return renumbered[codes], used[:n]

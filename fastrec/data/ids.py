@@ -1,0 +1,169 @@
+"""The shop's own ids, and the integer codes that stand for them everywhere else."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+# From here on, one float stands for several whole numbers.
+EXACT_FLOAT_LIMIT = 2**53
+
+_WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)\.0+")
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+_FEW = 256
+
+
+def id_text(value: object) -> str | None:
+    """How an id of any type is written, or None for a missing one."""
+    if isinstance(value, str):
+        return value.strip() or None
+    if isinstance(value, int | np.integer):
+        return str(value)
+    if isinstance(value, float | np.floating | Decimal):
+        if value != value:
+            return None
+        return str(int(value)) if float(value).is_integer() else str(value)
+    if isinstance(value, bytes):
+        return id_text(value.decode(errors="replace"))
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    return id_text(value.as_py() if hasattr(value, "as_py") else str(value))
+
+
+class Ids:
+    """An immutable list of distinct ids: all whole numbers, or all text.
+
+    An id's code is its position. 100205, 100205.0 and "100205" find the same id, while "00123"
+    and 123 are different ids.
+    """
+
+    __slots__ = ("_lookup", "_values")
+
+    def __init__(self, values: Iterable[Any]) -> None:
+        self._values: np.ndarray = values.values if isinstance(values, Ids) else _as_ids(values)
+        self._lookup: dict[Any, int] | None = None
+
+    @property
+    def values(self) -> np.ndarray:
+        """The ids as a read-only array, int64 or object (str)."""
+        return self._values
+
+    def code(self, id: Any) -> int:
+        """The position of one id, or -1 if it is unknown or missing."""
+        lookup = self._lookup or self._build_lookup()
+        try:
+            code = lookup.get(id)
+        except TypeError:
+            raise TypeError(f"an id must be a number or text, not {id!r:.60}") from None
+        return self._code_by_spelling(id, lookup) if code is None else code
+
+    def codes(self, ids: Iterable[Any]) -> np.ndarray:
+        """The position of each id as int32, -1 for unknown and missing ones."""
+        if type(ids) is not list and type(ids) is not tuple:
+            if ids is self:
+                return np.arange(len(self), dtype=np.int32)
+            if isinstance(ids, str | bytes):
+                raise TypeError(f"expected a list of ids, not one id: write [{ids!r:.60}]")
+            if isinstance(ids, Ids):
+                ids = ids.values
+            if getattr(ids, "dtype", None) == np.int64 == self._values.dtype:
+                numbers = np.asarray(ids)
+                if numbers.ndim == 1 and len(numbers) > max(_FEW, len(self) // 16) and len(self):
+                    return self._search(numbers)
+            if hasattr(ids, "tolist"):
+                ids = ids.tolist()
+        return np.array([*map(self.code, ids)], dtype=np.int32)
+
+    def take(self, codes: Any) -> Ids:
+        """The ids at the given distinct positions, or where a mask is true."""
+        codes = np.asarray(codes)
+        return _trusted(self._values[codes if codes.size else slice(0)])
+
+    def _search(self, numbers: np.ndarray) -> np.ndarray:
+        order = np.argsort(self._values, kind="stable")
+        ascending = self._values[order]
+        at = np.searchsorted(ascending, numbers).clip(max=len(self) - 1)
+        return np.where(ascending[at] == numbers, order[at], -1).astype(np.int32)
+
+    def _build_lookup(self) -> dict[Any, int]:
+        # Threads that race here build equal dicts, so there is no lock to inherit through fork.
+        lookup = dict(zip(self._values.tolist(), range(len(self)), strict=True))
+        self._lookup = lookup
+        return lookup
+
+    def _code_by_spelling(self, id: Any, lookup: dict[Any, int]) -> int:
+        text = id_text(id)
+        if text is None:
+            return -1
+        if "." in text and text not in lookup and (whole := _WHOLE_WITH_POINT.fullmatch(text)):
+            text = whole[1]
+        if self._values.dtype.hasobject:
+            return lookup.get(text, -1)
+        return lookup.get(int(text), -1) if _PLAIN_INTEGER.fullmatch(text) else -1
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._values.tolist())
+
+    def __contains__(self, id: object) -> bool:
+        return self.code(id) >= 0
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Ids) and np.array_equal(self._values, other._values)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self._values, dtype=dtype, copy=copy)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _trusted, (self._values,)
+
+    def __repr__(self) -> str:
+        shown = [repr(value) for value in self._values[:5].tolist()]
+        if len(self) > len(shown):
+            shown.append(f"... {len(self):,} in all")
+        return f"Ids([{', '.join(shown)}])"
+
+
+def _trusted(values: np.ndarray) -> Ids:
+    """Ids over an array that is known to be valid and that nobody else holds."""
+    ids = Ids.__new__(Ids)
+    values.setflags(write=False)
+    ids._values, ids._lookup = values, None
+    return ids
+
+
+def _as_ids(values: Iterable[Any]) -> np.ndarray:
+    if isinstance(values, np.ndarray) and values.dtype.kind == "i":
+        array = values.astype(np.int64)
+        distinct = bool((array[1:] > array[:-1]).all()) or len(np.unique(array)) == len(array)
+    else:
+        listed = values.tolist() if hasattr(values, "tolist") else list(values)
+        if set(map(type, listed)) == {str}:
+            array = np.array(listed, dtype=object)
+        elif all(_fits_int64(value) for value in listed):
+            array = np.array([int(value) for value in listed], dtype=np.int64)
+        else:
+            listed = [id_text(value) for value in listed]
+            if None in listed:
+                raise ValueError(f"id number {listed.index(None) + 1} is missing")
+            array = np.array(listed, dtype=object)
+        distinct = len(set(listed)) == len(listed)
+    if not distinct:
+        unique, times = np.unique(array, return_counts=True)
+        raise ValueError(f"ids must be distinct, but {unique[times > 1].tolist()[0]!r} repeats")
+    array.setflags(write=False)
+    return array
+
+
+def _fits_int64(value: object) -> bool:
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        if abs(value) >= EXACT_FLOAT_LIMIT:
+            raise ValueError(f"the id {value} is too large to be exact as a float: pass it as text")
+        return True
+    return isinstance(value, int | np.integer) and -(2**63) <= int(value) < 2**63

@@ -1,0 +1,26 @@
+"""What reading chose and left out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Report:
+    """`columns` maps a role ("item", "time", ...) to the column that filled it, and `left_out`
+    maps a reason to a number of lines. `lines` counts the lines read, those left out included."""
+
+    source: str = ""
+    lines: int = 0
+    columns: dict[str, str] = field(default_factory=dict)
+    left_out: dict[str, int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        rows = [f"read: {self.lines:,} lines from {self.source}"] if self.source else []
+        if self.columns:
+            chosen = ", ".join(f"{role}={name!r}" for role, name in self.columns.items())
+            rows.append(f"columns: {chosen}")
+        rows += [f"left out: {n:,} ({reason})" for reason, n in self.left_out.items()]
+        rows += [f"note: {note}" for note in self.notes]
+        return "\n".join(rows)
