@@ -127,12 +127,12 @@ class Baskets:
         _check_count("min_customer_baskets", min_customer_baskets)
         wanted = np.ones(self.n_items, dtype=bool)
         if items is not None:
-            wanted &= _listed(self.items, items)[:-1]
+            wanted &= self.items.mask(items)
         if drop_items is not None:
-            wanted &= ~_listed(self.items, drop_items, warn_as="drop_items")[:-1]
+            wanted &= ~items_to_drop(self.items, drop_items)
         keep = np.ones(len(self), dtype=bool)
         if customers is not None:
-            keep &= _listed(self.customers, customers)[self.customer_codes]
+            keep &= np.append(self.customers.mask(customers), False)[self.customer_codes]
         if since is not None:
             keep &= self._known_times("since") >= _moment(since, "since")
         if until is not None:
@@ -235,15 +235,12 @@ def _check_count(option: str, value: object) -> None:
         raise ValueError(f"{option} must be a whole number, 0 or more, not {value!r}")
 
 
-def _listed(ids: Ids, chosen: Any, warn_as: str = "") -> np.ndarray:
-    """A mask over `ids`, with one more entry, false, for the code -1."""
+def items_to_drop(items: Ids, chosen: Any) -> np.ndarray:
+    """A mask over `items`. A mistyped id would leave its item in, so unknown ones get a warning."""
     chosen = [chosen] if isinstance(chosen, str | Real) else list(chosen)
-    codes = ids.codes(chosen)
-    if warn_as and (unknown := [chosen[at] for at in np.flatnonzero(codes < 0)[:5]]):
-        warnings.warn(f"{warn_as} lists ids that are not in the data: {unknown}", stacklevel=3)
-    mask = np.zeros(len(ids) + 1, dtype=bool)
-    mask[codes[codes >= 0]] = True
-    return mask
+    if unknown := [each for each in chosen if each not in items]:
+        warnings.warn(f"drop_items lists ids that are not in the data: {unknown[:5]}", stacklevel=3)
+    return items.mask(chosen)
 
 
 def _moment(value: Any, option: str) -> np.datetime64:

@@ -70,3 +70,10 @@ def compact(codes: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
     renumbered = np.cumsum(used, dtype=np.int32) - np.int32(1)
     renumbered[n] = -1
     return renumbered[codes], used[:n]
+
+
+def first_of(groups: np.ndarray, n: int) -> np.ndarray:
+    """Where each of n groups first occurs, or `len(groups)`. The group -1 is ignored."""
+    first = np.full(n + 1, len(groups), dtype=np.int32)
+    np.minimum.at(first, groups, np.arange(len(groups), dtype=np.int32))
+    return first[:n]

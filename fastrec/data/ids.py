@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
@@ -81,7 +82,14 @@ class Ids:
     def take(self, codes: Any) -> Ids:
         """The ids at the given distinct positions, or where a mask is true."""
         codes = np.asarray(codes)
-        return _trusted(self._values[codes if codes.size else slice(0)])
+        return trusted(self._values[codes if codes.size else slice(0)])
+
+    def mask(self, chosen: Any) -> np.ndarray:
+        """True at each of the chosen ids, which may also be a single id."""
+        one = isinstance(chosen, str) or not isinstance(chosen, Iterable)
+        mask = np.zeros(len(self) + 1, dtype=bool)
+        mask[self.codes([chosen] if one else chosen)] = True
+        return mask[:-1]
 
     def _search(self, numbers: np.ndarray) -> np.ndarray:
         order = np.argsort(self._values, kind="stable")
@@ -101,8 +109,8 @@ class Ids:
             return -1
         if "." in text and text not in lookup and (whole := _WHOLE_WITH_POINT.fullmatch(text)):
             text = whole[1]
-        if self._values.dtype.hasobject:
-            return lookup.get(text, -1)
+        if self._values.dtype.hasobject:  # reading composes accents
+            return lookup.get(text if text in lookup else unicodedata.normalize("NFC", text), -1)
         return lookup.get(int(text), -1) if _PLAIN_INTEGER.fullmatch(text) else -1
 
     def __len__(self) -> int:
@@ -121,7 +129,7 @@ class Ids:
         return np.array(self._values, dtype=dtype, copy=copy)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _trusted, (self._values,)
+        return trusted, (self._values,)
 
     def __repr__(self) -> str:
         shown = [repr(value) for value in self._values[:5].tolist()]
@@ -130,7 +138,7 @@ class Ids:
         return f"Ids([{', '.join(shown)}])"
 
 
-def _trusted(values: np.ndarray) -> Ids:
+def trusted(values: np.ndarray) -> Ids:
     """Ids over an array that is known to be valid and that nobody else holds."""
     ids = Ids.__new__(Ids)
     values.setflags(write=False)

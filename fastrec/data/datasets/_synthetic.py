@@ -7,13 +7,13 @@ import numpy as np
 from fastrec.data.baskets import Baskets
 from fastrec.data.grouping import compact, group_pairs, offsets_of
 from fastrec.data.ids import Ids
+from fastrec.data.limits import MAX_LINES, check_lines
 from fastrec.data.report import Report
 
 _START = np.datetime64("2024-01-01", "s")
 _BASKETS_AT_ONCE = 1 << 15
 _THEME_SIZE = 12
 _STAPLES = 8
-_LIMIT = 2**31 - 1
 
 
 def synthetic(
@@ -38,12 +38,15 @@ def synthetic(
         "lines": lines,
         "days": days,
     }.items():
-        if not isinstance(value, int | np.integer) or not 1 <= value <= _LIMIT:
-            raise ValueError(f"{name} must be a whole number from 1 to {_LIMIT:,}, not {value!r}")
+        if not isinstance(value, int | np.integer) or not 1 <= value <= MAX_LINES:
+            raise ValueError(
+                f"{name} must be a whole number from 1 to {MAX_LINES:,}, not {value!r}"
+            )
     if not 0 <= guests <= 1:
         raise ValueError(f"guests must be a share from 0 to 1, not {guests!r}")
     if not basket_size >= 1:
         raise ValueError(f"basket_size must be 1 or more, not {basket_size!r}")
+    check_lines(max(lines, customers, items), "such a shop")
 
     rng = np.random.default_rng(seed)
     n = min(lines, max(round(lines / basket_size), customers))

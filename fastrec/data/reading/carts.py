@@ -1,0 +1,98 @@
+"""Files of carts to recommend for, and of customers with items."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+
+from fastrec.data.grouping import first_of, offsets_of
+from fastrec.data.reading.column import Column
+from fastrec.data.reading.identifiers import without_guests
+from fastrec.data.reading.lines import load_lines
+from fastrec.data.reading.options import Options, checked
+from fastrec.data.reading.orders import find_runs, group_runs
+from fastrec.data.reading.purchases import data_lines, drop_returns
+
+
+@dataclass(frozen=True, eq=False)
+class Carts:
+    """Carts in the file's order. Cart c holds `items[offsets[c]:offsets[c + 1]]`, and may be empty.
+
+    `ids` has the file's own cart ids, or else counts from 0. A guest's customer is None.
+    """
+
+    ids: np.ndarray
+    customers: np.ndarray
+    offsets: np.ndarray
+    items: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def baskets(self, start: int = 0, stop: int | None = None) -> list[list[Any]]:
+        """The items of some carts or of all, as `recommend_batch` takes them."""
+        return [
+            self.items[self.offsets[c] : self.offsets[c + 1]].tolist()
+            for c in range(len(self))[start:stop]
+        ]
+
+    def batches(self, size: int) -> Iterator[tuple[list[Any], list[Any], list[list[Any]]]]:
+        """The ids, customers and baskets of `size` carts at a time."""
+        for start in range(0, len(self), size):
+            part = slice(start, start + size)
+            yield (
+                self.ids[part].tolist(),
+                self.customers[part].tolist(),
+                self.baskets(start, part.stop),
+            )
+
+    def by_customer(self) -> dict[Any, list[Any]]:
+        """Each known customer's items, from all their carts."""
+        items: dict[Any, list[Any]] = {}
+        for customer, basket in zip(self.customers.tolist(), self.baskets(), strict=True):
+            if customer is not None:
+                items.setdefault(customer, []).extend(basket)
+        return items
+
+
+def read_carts(source: Any, **options: Unpack[Options]) -> Carts:
+    """Read carts, with the sources and options of `read`. Times are ignored.
+
+    A file with no header has a cart on each line. Otherwise lines are grouped by the cart column,
+    or by the customer if there is none, which also serves for customer and item pairs.
+    """
+    options = checked({**options, "time": False, "name": False, "status": False})
+    with ExitStack() as cleanup:
+        lines = load_lines(source, options, cleanup, carts=True)
+        lines.columns.setdefault("item", Column.blank(len(lines)))
+        real = data_lines(lines)
+        lines.clean_ids(real)
+        if known := lines.columns.get("customer"):
+            lines.columns["customer"] = without_guests(known, options.get("guests"), lines.notes)
+        keep = real & lines.columns["item"].filled
+        drop_returns(lines, keep)
+        runs = find_runs(lines, real, keep, options)
+        cart, n = group_runs(lines, runs)
+
+    first = first_of(np.where(runs.real, cart, -1), n)
+    present = first < len(runs)
+    first = first[present]
+    carts = np.repeat(cart, runs.lengths)[keep]
+    item_codes = lines.columns["item"].codes[keep][np.argsort(carts, kind="stable")]
+
+    def spelt(role: str, codes: np.ndarray) -> np.ndarray:
+        values = lines.columns[role].values.to_pylist() if role in lines.columns else []
+        return np.array([*values, None], dtype=object)[codes]
+
+    return Carts(
+        ids=spelt("basket", runs.order[first])
+        if "basket" in lines.chosen
+        else np.arange(len(first)),
+        customers=spelt("customer", runs.customer[first]),
+        offsets=offsets_of(np.bincount(carts, minlength=n)[present]),
+        items=spelt("item", item_codes),
+    )

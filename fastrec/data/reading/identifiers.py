@@ -1,0 +1,123 @@
+"""Ids as files spell them, and their natural order."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Callable
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastrec.data.ids import Ids, trusted
+from fastrec.data.limits import MAX_ID_LENGTH
+from fastrec.data.reading.column import Column, matches
+
+Complain = Callable[[int, str], Exception]
+
+_EXPONENT = r"-?\d(?:[.,]\d+)?e\+\d{1,3}"
+_SPREADSHEET_SHORTENS = 10**11
+_ROUNDED = "has lost digits, as long numbers do in spreadsheets and floats: export it as text"
+NO_VALUE = r"n/a|#n/a|\\N|<na>|null|nan|none|nil|-+"
+
+
+def cleaned_ids(column: Column, role: str, keep: np.ndarray, complain: Complain) -> Column:
+    """The column as int64 or as text, with one spelling for each id."""
+
+    def refuse(marked: np.ndarray, problem: str) -> None:
+        if marked.any() and (lines := column.where(marked) & keep).any():
+            line = int(lines.argmax())
+            raise complain(line, f"the {role} id {column.at(line)!r:.60} {problem}")
+
+    values = column.values
+    if pa.types.is_floating(values.type):
+        numbers = values.to_numpy()
+        refuse(np.isinf(numbers), "is not a number: remove that line")
+        rounded = np.abs(numbers) >= 2.0 ** (np.finfo(numbers.dtype).nmant + 1)
+        refuse(rounded, _ROUNDED)
+        numbers = np.where(rounded, 0, numbers)
+        whole = (numbers == np.floor(numbers)).all()
+        return column.mapped(pa.array(numbers.astype(np.int64)) if whole else column.text)
+    if pa.types.is_integer(values.type) and (pc.max(values).as_py() or 0) < 2**63:
+        return Column(column.codes, values.cast(pa.int64()))
+
+    text = column.text
+    if pc.all(pc.ascii_is_alnum(text)).as_py() and pc.max(pc.binary_length(text)).as_py() < 100:
+        return Column(column.codes, text)
+    too_long = pc.greater(pc.utf8_length(text), MAX_ID_LENGTH).to_numpy(zero_copy_only=False)
+    refuse(too_long, f"is longer than the limit of {MAX_ID_LENGTH:,} characters")
+    text = pc.replace_substring_regex(text, r'^="(.*)"$', r"\1")  # how exports guard their zeros
+    text = _rewritten(text, matches(text, _EXPONENT), _without_exponent)
+    refuse(matches(text, _EXPONENT), _ROUNDED)
+    text = _rewritten(text, ~pc.string_is_ascii(text).to_numpy(zero_copy_only=False), _composed)
+    return column.mapped(_without_point_zero(text))
+
+
+def _rewritten(text: pa.Array, marked: np.ndarray, rewrite: Callable[[str], str]) -> pa.Array:
+    if not marked.any():
+        return text
+    new = pa.array([rewrite(value) for value in text.filter(marked).to_pylist()], pa.string())
+    return pc.replace_with_mask(text, marked, new)
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def _without_exponent(text: str) -> str:
+    """1e+05 as 100000, but 4.7102E+12 as it is: its last digits are gone."""
+    number = Decimal(text.replace(",", "."))
+    complete = int(number.as_tuple().exponent) <= 0 and abs(number) < 10**15
+    exact = (complete or abs(number) < _SPREADSHEET_SHORTENS) and number == int(number)
+    return str(int(number)) if exact else text
+
+
+def _without_point_zero(text: pa.Array) -> pa.Array:
+    """17850.0 as 17850, unless the column has real decimals such as 1.5 and so 1.0 is a code."""
+    pointed = matches(text, r"-?(?:0|[1-9]\d*)[.,]0{1,2}")
+    if not pointed.any() or (matches(text, r"-?\d+[.,]\d+") & ~pointed).any():
+        return text
+    return pc.if_else(pointed, pc.replace_substring_regex(text, r"[.,]0+$", ""), text)
+
+
+def in_natural_order(column: Column) -> tuple[np.ndarray, Ids]:
+    """The column's codes and ids, renumbered: numbers by value, then the other ids as text."""
+    values = column.values
+    if column.is_text:
+        longest = pc.max(pc.binary_length(values)).as_py() or 0
+        numbers = values
+        if longest > 38 or not column.all_numbers:
+            numbers = pc.if_else(matches(values, r"-?\d{1,38}"), values, None)
+        numbers = numbers.cast(pa.int64() if longest < 19 else pa.decimal128(38, 0))
+        keys = pa.table({"number": numbers, "text": values})
+        order = pc.sort_indices(keys, [("number", "ascending"), ("text", "ascending")]).to_numpy()
+    else:
+        order = np.argsort(values.to_numpy())
+    rank = np.empty(len(order), dtype=np.int32)
+    rank[order] = np.arange(len(order), dtype=np.int32)
+    ids = values.take(order).to_numpy(zero_copy_only=False, writable=True)
+    return column.spread(rank, -1), trusted(ids)
+
+
+def without_guests(column: Column, guests: object, notes: list[str]) -> Column:
+    """The customers, with the ids that stand for nobody in particular made blank."""
+    if guests is not None:
+        ids = trusted(column.values.to_numpy(zero_copy_only=False, writable=True))
+        return column.without(ids.mask(guests))
+    nobody = np.zeros(len(column.values), dtype=bool)
+    if not column.all_numbers:
+        nobody = column.matches(f"{NO_VALUE}|na|guest|gast|anonymous|walk.?in(?: customer)?")
+    if nobody.any():
+        # Among names or free codes, NA or Nan can be somebody. Among numbers or addresses not.
+        regular = column.matches(r".*\d.*|.*@.*")
+        somebody = column.matches("na") & (np.count_nonzero(regular) < 5)
+        somebody |= column.matches("na|nan|none|nil|null") & ~(regular | nobody).all()
+        nobody &= ~somebody
+    for code in np.flatnonzero(pc.is_in(column.text, pa.array(["0", "-1"]))):
+        lines = np.bincount(column.codes + 1, minlength=len(column.values) + 2)[1:]
+        nobody[code] = lines[code] >= 10 * max(np.delete(lines, code).max(), 2) and len(lines) > 6
+    if nobody.any():
+        words = column.values.filter(nobody).to_pylist()
+        notes.append(f"the customer ids {words} stand for guests (guests= overrides)")
+    return column.without(nobody)
