@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 _ROWS_AT_ONCE = 1 << 16
@@ -28,7 +30,7 @@ def group_pairs(
     A pair is packed into one integer, since NumPy sorts those in place with vector instructions.
     """
     bits = int(n_columns).bit_length()
-    dtype = np.uint32 if int(n_rows) << bits < 2**32 else np.uint64
+    dtype: Any = np.uint32 if int(n_rows) << bits < 2**32 else np.uint64
     keys = rows.astype(dtype)
     keys <<= dtype(bits)
     np.bitwise_or(keys, columns, out=keys, dtype=dtype, casting="unsafe")

@@ -35,6 +35,11 @@ def id_text(value: object) -> str | None:
     return id_text(value.as_py() if hasattr(value, "as_py") else str(value))
 
 
+def one_spelling(text: str) -> str:
+    """Text that looks the same made the same: accents composed, no-break spaces made plain."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u202f", " ")
+
+
 class Ids:
     """An immutable list of distinct ids: all whole numbers, or all text.
 
@@ -109,8 +114,8 @@ class Ids:
             return -1
         if "." in text and text not in lookup and (whole := _WHOLE_WITH_POINT.fullmatch(text)):
             text = whole[1]
-        if self._values.dtype.hasobject:  # reading composes accents
-            return lookup.get(text if text in lookup else unicodedata.normalize("NFC", text), -1)
+        if self._values.dtype.hasobject:
+            return lookup.get(text if text in lookup else one_spelling(text), -1)
         return lookup.get(int(text), -1) if _PLAIN_INTEGER.fullmatch(text) else -1
 
     def __len__(self) -> int:
@@ -171,7 +176,7 @@ def _as_ids(values: Iterable[Any]) -> np.ndarray:
 
 def _fits_int64(value: object) -> bool:
     if isinstance(value, float | np.floating) and float(value).is_integer():
-        if abs(value) >= EXACT_FLOAT_LIMIT:
+        if abs(float(value)) >= EXACT_FLOAT_LIMIT:
             raise ValueError(f"the id {value} is too large to be exact as a float: pass it as text")
         return True
-    return isinstance(value, int | np.integer) and -(2**63) <= int(value) < 2**63
+    return isinstance(value, int | np.integer) and int(value).bit_length() < 64

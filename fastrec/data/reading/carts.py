@@ -14,8 +14,9 @@ from fastrec.data.reading.column import Column
 from fastrec.data.reading.identifiers import without_guests
 from fastrec.data.reading.lines import load_lines
 from fastrec.data.reading.options import Options, checked
-from fastrec.data.reading.orders import find_runs, group_runs
+from fastrec.data.reading.orders import group_runs
 from fastrec.data.reading.purchases import data_lines, drop_returns
+from fastrec.data.reading.runs import find_runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,7 @@ def read_carts(source: Any, **options: Unpack[Options]) -> Carts:
     first = first_of(np.where(runs.real, cart, -1), n)
     present = first < len(runs)
     first = first[present]
-    carts = np.repeat(cart, runs.lengths)[keep]
+    carts = cart[runs.of_line[keep]]
     item_codes = lines.columns["item"].codes[keep][np.argsort(carts, kind="stable")]
 
     def spelt(role: str, codes: np.ndarray) -> np.ndarray:

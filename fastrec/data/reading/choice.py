@@ -92,10 +92,11 @@ def _add_conventions(table: Table, found: Candidates) -> None:
         found["count"].append((0, keys.index("count")))
     if "lineitemname" in keys and "name" in keys:  # Shopify calls the order's number its name
         found["basket"].append((-1, keys.index("name")))
-    lines_nest = any("." in table.header[at] for _, at in found["item"])
-    listed = any(names_a_list(table.header[at]) for _, at in found["item"])
-    if "id" in keys and (lines_nest or listed):  # a record per order
-        found["basket"].append((-1, keys.index("id")))
+    lines_nest = any(
+        re.search(r"(items|products|lines)\.", table.header[at]) for _, at in found["item"]
+    )
+    if "id" in keys and lines_nest and not found["basket"]:  # a record per order
+        found["basket"].append((0, keys.index("id")))
 
 
 def _sort_out_times(table: Table, found: Candidates) -> None:

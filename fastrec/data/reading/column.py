@@ -125,6 +125,10 @@ def factorize(keys: np.ndarray) -> tuple[np.ndarray, int]:
     return _codes(encoded.indices), len(encoded.dictionary)
 
 
+def factorize_pairs(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, int]:
+    return factorize((a.astype(np.int64) << 32) + b)
+
+
 def _codes(indices: pa.Array) -> np.ndarray:
     indices = indices.cast(pa.int32())
     return (indices.fill_null(-1) if indices.null_count else indices).to_numpy()

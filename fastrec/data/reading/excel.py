@@ -30,7 +30,7 @@ def excel_tables(name: str, path: Path, options: Options, expect_baskets: bool) 
             if title not in workbook.sheet_names:
                 sheets = listing(workbook.sheet_names)
                 raise ValueError(f"{name} has no sheet {title!r}. Its sheets are {sheets}")
-            sheet = workbook.get_sheet_by_name(title)
+            sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
             if sheet.height:
                 label = name if len(workbook.sheet_names) == 1 else f"{name}, sheet {title!r}"
                 grid = Grid(label, partial(_rows, sheet), unit="row")

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 
 from fastrec.data.reading.dates import looks_like_date
 from fastrec.data.reading.headers import positions_named, roles_of
@@ -17,6 +17,7 @@ from fastrec.data.reading.table import HEAD_ROWS, Table, text_columns, text_list
 Row = tuple[int, list[str]]  # the line on which it ends, and its cells
 
 _TITLE_ROWS = 50
+_REMARK = re.compile(r"# .*|.*:|.*: \d+[-/.]\d+[-/.]\d+.*")
 _NOT_AN_ITEM = re.compile(r"[-+.,\d]*|true|false|yes|no|[tfyn?]", re.IGNORECASE)
 
 
@@ -92,7 +93,7 @@ class Grid:
 
     def _basket_table(self, head: list[Row]) -> Table:
         start, numbered = self._basket_start(head)
-        notes = ["each line is a basket"]
+        notes = ["each row is a basket, and each of its items counts as a line"]
         if start:
             notes.append(f"the baskets start after {self.unit} {start}")
 
@@ -101,8 +102,11 @@ class Grid:
 
         return Table(self.name, ["items"], [[]], load, self._placer(start), notes)
 
-    def _basket_start(self, head: list[Row]) -> tuple[int, bool]:
+    def _basket_start(self, head: list[Row], after: int = 0) -> tuple[int, bool]:
         """The last line of any title or header, and whether a first column only counts things."""
+        remarks = list(takewhile(lambda row: _REMARK.fullmatch(row[1][0]), head[:-1]))
+        if remarks:
+            return self._basket_start(head[len(remarks) :], remarks[-1][0])
         line, first = head[0]
         said = [cell for cell in first if cell]
         counting = [str(n) for n in range(len(said) + 1)]
@@ -118,7 +122,7 @@ class Grid:
                 titles.intersection(map(str.strip, cells)) for _, cells in self._after(line)
             ):
                 return line, False
-        return 0, False
+        return after, False
 
 
 def _has_words(rows: list[Row]) -> bool:

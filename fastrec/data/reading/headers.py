@@ -54,13 +54,6 @@ _GROUPS = {
         _joined(f"{_ITEM} items products lineitem", _NAME) + " 商品名 商品名称 商品名稱",
         "description bezeichnung designation descripcion",
     ],
-    "name": [
-        _joined(f"{_ITEM} items products lineitem", "name title nom nombre nome naam"),
-        _joined(f"{_ITEM} items products", _NAME) + " 商品名 商品名称 商品名稱",
-        "description bezeichnung designation descripcion",
-        f"{_ITEM} title",
-        "name",
-    ],
     "basket": [
         _joined("order basket cart", _ID),
         _joined(_ORDER, f"{_ID} {_NUMBER}") + " amazonorderid 订单号 訂單編號 注文番号 номерзаказа",
@@ -87,6 +80,13 @@ _GROUPS = {
         _joined(_EVENT, "time")
         + " time zeit uhrzeit heure hora ora tijd timeofday 时间 時間 время",
         "day paidat processedat paiddate",
+    ],
+    "name": [
+        _joined(f"{_ITEM} items products lineitem", "name title nom nombre nome naam"),
+        _joined(f"{_ITEM} items products", _NAME) + " 商品名 商品名称 商品名稱",
+        "description bezeichnung designation descripcion",
+        f"{_ITEM} title",
+        "name",
     ],
     "quantity": [
         "quantity qty menge anzahl quantite qte cantidad quantidade quantita "
@@ -131,7 +131,7 @@ def _ranks() -> dict[str, dict[str, int]]:
 
 def roles_of(name: str) -> dict[str, int]:
     """The roles that a column of this name can fill, each with a rank: the lower, the surer."""
-    if len(name) > 100:
+    if len(name) > 100 or name[:1].isdigit():
         return {}
     whole = key(name)
     if _NUMBERED_ITEM.fullmatch(whole):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Callable
 from decimal import Decimal
 
@@ -10,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastrec.data.ids import Ids, trusted
+from fastrec.data.ids import Ids, one_spelling, trusted
 from fastrec.data.limits import MAX_ID_LENGTH
 from fastrec.data.reading.column import Column, matches
 
@@ -50,7 +49,7 @@ def cleaned_ids(column: Column, role: str, keep: np.ndarray, complain: Complain)
     text = pc.replace_substring_regex(text, r'^="(.*)"$', r"\1")  # how exports guard their zeros
     text = _rewritten(text, matches(text, _EXPONENT), _without_exponent)
     refuse(matches(text, _EXPONENT), _ROUNDED)
-    text = _rewritten(text, ~pc.string_is_ascii(text).to_numpy(zero_copy_only=False), _composed)
+    text = _rewritten(text, ~pc.string_is_ascii(text).to_numpy(zero_copy_only=False), one_spelling)
     return column.mapped(_without_point_zero(text))
 
 
@@ -59,10 +58,6 @@ def _rewritten(text: pa.Array, marked: np.ndarray, rewrite: Callable[[str], str]
         return text
     new = pa.array([rewrite(value) for value in text.filter(marked).to_pylist()], pa.string())
     return pc.replace_with_mask(text, marked, new)
-
-
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
 
 
 def _without_exponent(text: str) -> str:

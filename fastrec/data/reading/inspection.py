@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -113,9 +114,10 @@ def _free_baskets(reading: Reading) -> Finding:
 def _case_twins(ranking: list[dict[str, Any]]) -> Finding:
     spellings = defaultdict(list)
     for row in ranking:
-        spellings[str(row["item"]).casefold()].append(row["item"])
+        text = unicodedata.normalize("NFKC", str(row["item"]))
+        spellings[" ".join(text.casefold().split()).rstrip(".")].append(row["item"])
     twins = [each for each in spellings.values() if len(each) > 1]
-    message = "item ids have a twin in another letter case, which counts as another item"
+    message = "item ids have a twin in another letter case or spacing, which counts as another item"
     return _finding(
         "case_twins", message, [each[0] for each in twins], lambda at: " and ".join(twins[at])
     )

@@ -14,7 +14,7 @@ from fastrec.data.grouping import offsets_of
 from fastrec.data.limits import check_lines
 from fastrec.data.reading.choice import candidates
 from fastrec.data.reading.column import Column
-from fastrec.data.reading.headers import column_error, key
+from fastrec.data.reading.headers import ROLES, column_error, key
 from fastrec.data.reading.identifiers import cleaned_ids
 from fastrec.data.reading.lists import Loaded, one_item_a_line
 from fastrec.data.reading.options import Options
@@ -77,7 +77,7 @@ def load_lines(
 
     lines = Lines(names, tables[0].header, offsets, place)
     lines.notes += dict.fromkeys(note for table in tables for note in table.notes)
-    for role in dict.fromkeys(["item", *(role for _, load in parts for role in load.found)]):
+    for role in (*ROLES, "clock"):
         found = _across(parts, role)
         if role in _TOGETHER:
             lines.marks += [(role, column) for _, _, column in found]
@@ -135,7 +135,7 @@ def _choose(
     """The surest column that has values. Equally sure ones that differ are an error."""
     found = [one for one in found if len(one[2].values)]
     if role == "name":
-        found = [one for one in found if one[1] != lines.chosen.get("item")]
+        found = [one for one in found if one[1] not in lines.chosen.values()]
     if role == "item" and len(found) > 1:
         blanks = [len(lines) - int(np.count_nonzero(column.filled)) for _, _, column in found]
         allowed = min(blanks) + min(max(2, len(lines) // 20), (len(lines) - 1) // 2)

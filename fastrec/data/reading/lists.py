@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,10 +36,14 @@ def one_item_a_line(
     """Encode the loaded arrays, which are used up, giving each item of a row its own line."""
     n_rows = len(next(iter(arrays.values())))
     sizes = {at: list_sizes(array) for at, array in arrays.items() if is_list(array)}
-    columns = {}
-    while arrays:
-        at, array = arrays.popitem()
-        columns[at] = Column.of(pc.list_flatten(array) if at in sizes else array)
+
+    def encode(at: int) -> Column:
+        array = arrays.pop(at)
+        return Column.of(pc.list_flatten(array) if at in sizes else array)
+
+    positions = list(arrays)
+    with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
+        columns = dict(zip(positions, pool.map(encode, positions), strict=True))
 
     item = found["item"][0][1] if "item" in found else None
     if numbered := [at for _, at in found.pop("numbered", [])]:
@@ -54,13 +59,12 @@ def one_item_a_line(
 
     rows = None
     if item in sizes:
-        rows = np.repeat(np.arange(n_rows, dtype=np.int32), sizes[item])
-        alone = set(found) <= {"item", "name"} and len(found["item"]) == 1
-        keep = columns[item].filled if alone or numbered else np.ones(len(rows), dtype=bool)
-        rows = rows[keep]
         aligned = {at for at in sizes if np.array_equal(sizes[at], sizes[item])}
+        rows, entries = _entries(sizes[item], [columns[at] for at in aligned])
+        for at in aligned:
+            columns[at] = Column(np.append(columns[at].codes, np.int32(-1)), columns[at].values)
         columns = {
-            at: column.take(keep if at in sizes else rows)
+            at: column.take(entries if at in sizes else rows)
             for at, column in columns.items()
             if at in aligned or at not in sizes
         }
@@ -81,8 +85,18 @@ def one_item_a_line(
         for role, each in found.items()
     }
     if item in sizes and rows is not None and not named.get("basket"):
-        named["basket"] = [(0, "", Column(rows, pa.array(np.arange(n_rows))))]
+        said = np.logical_or.reduce([column.filled for column in columns.values()])
+        named["basket"] = [(0, "", Column(np.where(said, rows, -1), pa.array(np.arange(n_rows))))]
     return Loaded(named, n_rows if rows is None else len(rows), rows)
+
+
+def _entries(sizes: np.ndarray, columns: list[Column]) -> tuple[np.ndarray, np.ndarray]:
+    """The row and the position of each entry that is not blank. An empty row gets the entry -1."""
+    entries = np.flatnonzero(np.logical_or.reduce([column.filled for column in columns]))
+    rows = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)[entries]
+    empty = np.flatnonzero(np.bincount(rows, minlength=len(sizes)) == 0)
+    before = np.searchsorted(rows, empty)
+    return np.insert(rows, before, empty), np.insert(entries, before, -1)
 
 
 def _split(

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import unicodedata
-
 import numpy as np
 
 from fastrec.data.grouping import group_pairs
+from fastrec.data.ids import one_spelling
 from fastrec.data.reading.headers import key
 from fastrec.data.reading.lines import Lines
 
@@ -36,17 +35,17 @@ def item_names(
     commonest = offsets[:-1][described]
     if not given and key(lines.chosen["name"]) in ("name", "title"):
         agreeing = counts[commonest].sum()
-        if 2 * agreeing <= counts.sum() or agreeing < _agreement(lines, keep, name_codes):
+        if 2 * agreeing <= counts.sum() or agreeing <= _agreement(lines, keep, name_codes):
             del lines.chosen["name"], lines.columns["name"]
             return None
     names = np.full(n_items, "", dtype=object)
     chosen = column.text.take(codes[commonest]).to_pylist()
-    names[described] = [unicodedata.normalize("NFC", name) for name in chosen]
+    names[described] = [one_spelling(name) for name in chosen]
     return names
 
 
 def _agreement(lines: Lines, keep: np.ndarray, name_codes: np.ndarray) -> int:
     """The lines that agree with their buyer: a column called Name may hold people's names."""
-    buyers = lines.columns.get("customer") or lines.columns["basket"]
+    buyers = lines.columns.get("basket") or lines.columns["customer"]
     offsets, _, counts = descriptions(buyers.codes[keep], len(buyers.values), name_codes)
     return int(counts[offsets[:-1][np.diff(offsets) > 0]].sum())

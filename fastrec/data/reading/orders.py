@@ -1,89 +1,19 @@
-"""Which lines make a basket.
-
-Neighbouring lines mostly agree on order, customer and time, so the work is done on such runs.
-"""
+"""Which lines make a basket."""
 
 from __future__ import annotations
-
-from dataclasses import dataclass
 
 import numpy as np
 
 from fastrec.data.grouping import first_of, run_starts
-from fastrec.data.reading.column import factorize
-from fastrec.data.reading.dates import DAY, MISSING, Moments, parse_clocks, parse_dates
+from fastrec.data.reading.column import factorize, factorize_pairs
+from fastrec.data.reading.dates import DAY, MISSING
 from fastrec.data.reading.headers import column_error
 from fastrec.data.reading.lines import Lines
-from fastrec.data.reading.options import Options
+from fastrec.data.reading.runs import Runs
 
 # Lines of one order number that lie further apart may be different orders.
 _GAP = 6 * 3600
 _LATEST = np.iinfo(np.int64).max
-
-
-@dataclass
-class Runs:
-    """An entry per run: its first line, its number of lines, and the codes or times it has."""
-
-    starts: np.ndarray
-    lengths: np.ndarray
-    real: np.ndarray  # false for totals and the like
-    order: np.ndarray
-    customer: np.ndarray
-    file: np.ndarray
-    outlet: np.ndarray
-    moments: Moments | None
-
-    def __len__(self) -> int:
-        return len(self.starts)
-
-    @property
-    def utc(self) -> np.ndarray:
-        assert self.moments is not None
-        return self.moments.local - self.moments.offset
-
-
-def find_runs(lines: Lines, real: np.ndarray, keep: np.ndarray, options: Options) -> Runs:
-    columns = lines.columns
-    new = run_starts(real)
-    new[lines.file_offsets[:-1]] = True
-    for role in {"basket", "customer", "time", "clock", "store", "till"} & set(columns):
-        new |= run_starts(columns[role].codes)
-    if "basket" not in columns and "customer" in columns:
-        new |= ~columns["customer"].filled
-    starts = np.flatnonzero(new)
-    lengths = np.diff(starts, append=len(lines))
-
-    def codes(role: str) -> np.ndarray:
-        return (
-            columns[role].codes[starts] if role in columns else np.full(len(starts), -1, np.int32)
-        )
-
-    moments = None
-    if "time" in columns:
-        formats = options.get("dayfirst"), options.get("date_format")
-        dates = parse_dates(columns["time"], keep, *formats, lines.error, lines.notes)
-        moments = dates.at(codes("time"))
-        if "clock" in columns and not (dates.local[dates.local != MISSING] % DAY).any():
-            clock = parse_clocks(columns["clock"], keep, lines.error).at(codes("clock"))
-            known = (moments.local != MISSING) & (clock.local != MISSING)
-            moments.local += np.where(known, clock.local, 0)
-            moments.offset = np.where(known & (clock.offset != 0), clock.offset, moments.offset)
-        else:
-            lines.chosen.pop("clock", None)
-        moments.offset[moments.local == MISSING] = 0
-    else:
-        lines.chosen.pop("clock", None)
-    file = np.repeat(
-        np.arange(len(lines.file_offsets) - 1, dtype=np.int32),
-        np.diff(np.searchsorted(starts, lines.file_offsets)),
-    )
-    outlet = codes("store")
-    if "till" in columns:
-        outlet = _pairs(outlet, codes("till"))[0]
-    return Runs(
-        starts, lengths, real[starts], codes("basket"), codes("customer"), file, outlet, moments
-    )
 
 
 def group_runs(lines: Lines, runs: Runs) -> tuple[np.ndarray, int]:
@@ -101,10 +31,6 @@ def group_runs(lines: Lines, runs: Runs) -> tuple[np.ndarray, int]:
     if (numberless := runs.order < 0).any():
         orders = np.where(numberless, -1 - factorize(_visit_keys(runs))[0], orders)
     return factorize(orders)
-
-
-def _pairs(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, int]:
-    return factorize((a.astype(np.int64) << 32) + b)
 
 
 def _fill_down(runs: Runs) -> None:
@@ -162,18 +88,18 @@ def _visit_keys(runs: Runs) -> np.ndarray:
 
 def _order_groups(lines: Lines, runs: Runs) -> np.ndarray:
     """An order number's lines, told apart where the number was used again."""
-    groups, n = _pairs(runs.order, runs.file)
+    groups, n = factorize_pairs(runs.order, runs.file)
     numbers = np.count_nonzero(runs.order[first_of(groups, n)] >= 0)
     if runs.moments is not None:
         _inherit(runs, "moments", runs.moments.local != MISSING, groups, n)
         groups, n = _split_at_gaps(runs, groups, n)
     _inherit(runs, "outlet", runs.outlet >= 0, groups, n)
     if (runs.outlet >= 0).any():  # tills count separately, but one order can span a marketplace
-        outlets, n_outlets = _pairs(groups, runs.outlet)
+        outlets, n_outlets = factorize_pairs(groups, runs.outlet)
         _inherit(runs, "customer", runs.customer >= 0, outlets, n_outlets)
-        groups, n = _pairs(groups, np.where(runs.customer < 0, runs.outlet, -1))
+        groups, n = factorize_pairs(groups, np.where(runs.customer < 0, runs.outlet, -1))
     _inherit(runs, "customer", runs.customer >= 0, groups, n)
-    groups, n = _pairs(groups, runs.customer)
+    groups, n = factorize_pairs(groups, runs.customer)
     if extra := np.count_nonzero(runs.order[first_of(groups, n)] >= 0) - numbers:
         lines.notes.append(
             f"order numbers come again on other days, customers or tills: {extra:,} more baskets"
@@ -196,7 +122,7 @@ def _split_at_gaps(runs: Runs, groups: np.ndarray, n: int) -> tuple[np.ndarray, 
         return groups, n
     # A known customer may add to an order days later, unless this shop plainly reuses numbers.
     known = np.flatnonzero((runs.customer >= 0) & dated)
-    owners, n_owners = _pairs(groups[known], runs.customer[known])
+    owners, n_owners = factorize_pairs(groups[known], runs.customer[known])
     per_number = np.bincount(groups[known][first_of(owners, n_owners)], minlength=n)
     if per_number.max() <= 1 and 2 * long.sum() <= n:
         long &= per_number == 0
@@ -213,8 +139,8 @@ def _join_files(lines: Lines, runs: Runs, groups: np.ndarray, n: int) -> np.ndar
     """Merge an order that is in several files, unless each file numbers its orders afresh."""
     first = first_of(groups, n)
     customer = runs.customer[first]
-    keys, _ = _pairs(runs.order[first], customer)
-    keys, _ = _pairs(keys, np.where(customer < 0, runs.outlet[first], -1))
+    keys, _ = factorize_pairs(runs.order[first], customer)
+    keys, _ = factorize_pairs(keys, np.where(customer < 0, runs.outlet[first], -1))
     start = np.zeros(n, dtype=np.int64)
     if runs.moments is not None:
         start = runs.utc[first]
@@ -227,7 +153,7 @@ def _join_files(lines: Lines, runs: Runs, groups: np.ndarray, n: int) -> np.ndar
 
     marks = np.random.default_rng(0).integers(2**40, size=len(lines.columns["item"].values) + 1)
     contents = np.zeros(n, dtype=np.int64)
-    np.add.at(contents, groups, np.add.reduceat(marks[lines.columns["item"].codes], runs.starts))
+    np.add.at(contents, groups[runs.of_line], marks[lines.columns["item"].codes])
     real = np.flatnonzero(runs.real)
     seams = np.flatnonzero(run_starts(runs.file[real]))
     opens, closes = groups[real[seams]], groups[real[seams - 1]]

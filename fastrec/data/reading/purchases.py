@@ -110,8 +110,9 @@ def drop_cancelled(lines: Lines, keep: np.ndarray, basket: np.ndarray, n_baskets
         first = np.zeros(len(lines) + 1, dtype=bool)
         first[first_of(basket, n_baskets)] = True
         filled = column.filled & (basket >= 0)
-        usual = role == "cancelled" or (role == "status" and 2 * filled.sum() > n_baskets)
-        if usual and not (filled & ~first[:-1]).any():
+        dated = role == "cancelled" and not column.matches(_YES).any()
+        of_orders = "basket" in lines.columns and (dated or 2 * filled.sum() > n_baskets)
+        if of_orders and not (filled & ~first[:-1]).any():
             whole = np.zeros(n_baskets + 1, dtype=bool)
             whole[basket[marked]] = True
             marked = whole[basket]

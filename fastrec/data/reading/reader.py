@@ -13,14 +13,15 @@ import pyarrow.compute as pc
 from fastrec.data.baskets import Baskets, items_to_drop
 from fastrec.data.grouping import compact, first_of, group_pairs, run_starts
 from fastrec.data.limits import MAX_BASKET_SIZE
-from fastrec.data.reading.column import Column, factorize
+from fastrec.data.reading.column import Column, factorize, factorize_pairs
 from fastrec.data.reading.dates import MISSING
 from fastrec.data.reading.identifiers import in_natural_order, without_guests
 from fastrec.data.reading.lines import Lines, load_lines
 from fastrec.data.reading.names import item_names
 from fastrec.data.reading.options import Options, checked
-from fastrec.data.reading.orders import Runs, find_runs, group_runs
+from fastrec.data.reading.orders import group_runs
 from fastrec.data.reading.purchases import data_lines, drop_cancelled, drop_returns
+from fastrec.data.reading.runs import Runs, find_runs
 from fastrec.data.report import Report
 
 
@@ -80,7 +81,7 @@ def read_in_full(source: Any, options: Options, prices: bool = False) -> Reading
         runs = find_runs(lines, real, keep, options)
         run_basket, n = group_runs(lines, runs)
         if lines.marks:
-            basket = np.repeat(np.where(runs.real, run_basket, -1), runs.lengths)
+            basket = np.where(runs.real, run_basket, -1)[runs.of_line]
             drop_cancelled(lines, keep, basket, n)
         if runs.file[-1] and ("basket" in lines.chosen or runs.moments is not None):
             _drop_overlap(lines, keep, runs, run_basket)
@@ -98,18 +99,18 @@ def read_in_full(source: Any, options: Options, prices: bool = False) -> Reading
 
 def _drop_overlap(lines: Lines, keep: np.ndarray, runs: Runs, run_basket: np.ndarray) -> None:
     """Count a basket's item from one file only: the one that has most lines of it."""
-    visit = run_basket.astype(np.int64)
+    visit = run_basket
     if "basket" not in lines.chosen:  # two visits on one day are not an overlap
-        visit = factorize((visit << 32) + factorize(runs.utc)[0])[0].astype(np.int64)
+        visit = factorize_pairs(visit, factorize(runs.utc)[0])[0]
     n = int(visit.max()) + 1
     shared = np.zeros(n, dtype=bool)
-    shared[visit[runs.file != runs.file.take(first_of(visit, n), mode="clip")[visit]]] = True
-    at = np.flatnonzero(np.repeat(shared[visit], runs.lengths) & keep)
+    shared[visit[runs.file != runs.file[first_of(visit, n)][visit]]] = True
+    at = np.flatnonzero(shared[visit][runs.of_line] & keep)
     if not len(at):
         return
-    run = np.searchsorted(runs.starts, at, side="right") - 1
-    entry, n_entries = factorize((visit[run] << 32) + lines.columns["item"].codes[at])
-    copy, _ = factorize((entry.astype(np.int64) << 32) + runs.file[run])
+    run = runs.of_line[at]
+    entry, n_entries = factorize_pairs(visit[run], lines.columns["item"].codes[at])
+    copy, _ = factorize_pairs(entry, runs.file[run])
     merit = (np.bincount(copy)[copy] << 32) - runs.file[run]
     best = np.zeros(n_entries, dtype=np.int64)
     np.maximum.at(best, entry, merit)
@@ -121,13 +122,11 @@ def _drop_overlap(lines: Lines, keep: np.ndarray, runs: Runs, run_basket: np.nda
 def _assemble(
     lines: Lines, keep: np.ndarray, runs: Runs, run_basket: np.ndarray, n: int, name_given: bool
 ) -> Reading:
-    whole = bool(keep.all())
-    kept = runs.lengths if whole else np.add.reduceat(keep, runs.starts, dtype=np.int32)
-    basket, used = (
-        (run_basket, np.ones(n, dtype=bool))
-        if whole
-        else compact(np.where(kept > 0, run_basket, -1), n)
-    )
+    kept = slice(None) if keep.all() else keep
+    live = np.full(len(runs), isinstance(kept, slice))
+    if not live[0]:
+        live[runs.of_line[keep]] = True
+    basket, used = compact(np.where(live, run_basket, -1), n)
     first = first_of(basket, int(used.sum()))
 
     known = lines.columns.get("customer", Column.blank(0)).values
@@ -135,7 +134,7 @@ def _assemble(
     order, times = np.arange(len(first)), None
     if runs.moments is not None:
         utc = runs.utc
-        if (undated := (utc == MISSING) & (kept > 0)).any():
+        if (undated := (utc == MISSING) & live).any():
             problem = (
                 "the date is missing: fill it in, or give time=False to go by the file's order"
             )
@@ -147,9 +146,9 @@ def _assemble(
         times = seconds[order].astype("M8[s]")
     position = np.empty(len(order) + 1, dtype=np.int32)
     position[order] = np.arange(len(order), dtype=np.int32)
-    basket_codes = np.repeat(position[basket], kept)
+    basket_codes = position[basket][runs.of_line[kept]]
 
-    item_codes, items = in_natural_order(lines.columns["item"].take(slice(None) if whole else keep))
+    item_codes, items = in_natural_order(lines.columns["item"].take(kept))
     offsets, entries, counts = group_pairs(basket_codes, item_codes, len(order), len(items))
     if (sizes := np.diff(offsets)).max() > MAX_BASKET_SIZE:
         raise lines.error(
@@ -177,9 +176,10 @@ def _assemble(
 def _chronological(seconds: np.ndarray, customers: np.ndarray, n_customers: int) -> np.ndarray:
     """By time, then customer, then the file's order."""
     elapsed = seconds - seconds.min()
-    if int(elapsed.max() + 1) * (n_customers + 1) >= 2**63:
+    n = len(seconds)
+    if int(elapsed.max() + 1) * (n_customers + 1) * n >= 2**63:
         return np.lexsort((customers, seconds))
-    return np.argsort(elapsed * (n_customers + 1) + customers, kind="stable")
+    return np.sort((elapsed * (n_customers + 1) + customers + 1) * n + np.arange(n)) % n
 
 
 def _basket_ids(lines: Lines, codes: np.ndarray) -> np.ndarray:

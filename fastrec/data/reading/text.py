@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,9 +24,9 @@ from fastrec.data.reading.options import Options
 from fastrec.data.reading.table import TEXT_CODES, Table
 
 _HEAD_BYTES = 1 << 16
-_BLOCK_BYTES = 1 << 22
+_BLOCK_BYTES = 1 << 23
 _ENCODINGS = (
-    "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 "
+    "utf-8 utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 "
     "cp1256 cp1257 cp874 cp932 cp949 gb18030 big5"
 )
 # A few accents fit many code pages about equally, and the Western one is by far the commonest.
@@ -54,9 +55,10 @@ class TextFile:
         if self.given_encoding:
             return "utf-8-sig" if self.given_encoding == "utf-8" else self.given_encoding
         head = self.head_bytes
-        marked = head.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))
-        wide = 8 * head.count(0) > len(head)
-        sample = head[:1024] if marked or wide else self._foreign_cells()
+        if head.startswith(codecs.BOM_UTF8):
+            return "utf-8-sig"
+        wide = head.startswith((codecs.BOM_LE, codecs.BOM_BE)) or 8 * head.count(0) > len(head)
+        sample = head[:1024] if wide else self._foreign_cells()
         if not sample:
             return "utf-8"
         guesses = chardet.detect_all(
@@ -67,15 +69,19 @@ class TextFile:
         )
         if best["encoding"] is None:
             raise ValueError(f"{self.name} is not CSV, Parquet, Excel or JSON")
-        return best["encoding"]
+        # UTF-8 with a few stray bytes is an error to report, not a reason to garble every accent.
+        mixed = best["encoding"] == "cp1252" and re.search(rb"\xc3[\xa0-\xbf]|\xe2\x80", sample)
+        return "utf-8" if mixed else best["encoding"]
 
     def _foreign_cells(self) -> bytes:
         """Distinct cells that are not ASCII, which may first come far down: the only evidence."""
         with io.BufferedReader(self.binary()) as stream:
             blocks = iter(lambda: stream.read(_HEAD_BYTES) + stream.readline(_HEAD_BYTES), b"")
-            foreign = b"".join(islice(filterfalse(bytes.isascii, blocks), 8))
-        lines = b"\n".join(filterfalse(bytes.isascii, foreign.splitlines()))
-        cells = list(dict.fromkeys(filterfalse(bytes.isascii, _CELL.findall(lines))))[:200]
+            foreign = b"".join(islice((block for block in blocks if not block.isascii()), 8))
+        lines = b"\n".join(line for line in foreign.splitlines() if not line.isascii())
+        cells = list(dict.fromkeys(cell for cell in _CELL.findall(lines) if not cell.isascii()))[
+            :200
+        ]
         return b" ".join(cells) + b"\n" if cells else b""
 
     @cached_property
@@ -152,11 +158,27 @@ def _swallows(cell: str, separator: str, width: int) -> bool:
     return whole > 0 and whole >= len(later) - 1 and (whole > 1 or cell[-1] in "\r\n")
 
 
+def _may_cut_a_cell(file: TextFile) -> bool:
+    """Whether a cell with a line break may lie where Arrow cuts the file into blocks.
+
+    Arrow would then misread it in silence unless told to follow quotes, which it does serially.
+    """
+    if file.compression or not file.encoding.startswith("utf-8"):
+        return True
+    with file.path.open("rb") as stream:
+        for cut in range(_BLOCK_BYTES, file.path.stat().st_size, _BLOCK_BYTES):
+            stream.seek(max(cut - _HEAD_BYTES, 0))
+            nearby = stream.read(min(cut, _HEAD_BYTES) + 2) + stream.readline(_HEAD_BYTES)
+            whole_lines = nearby.splitlines()[1:]
+            if not whole_lines or any(line.count(b'"') % 2 for line in whole_lines):
+                return True
+    return False
+
+
 def _parse(file: TextFile, separator: str, start: int, width: int, positions: list[int]) -> list:
     names = [str(n) for n in range(width)]
     wanted = [names[n] for n in positions]
-    # Allowing for line breaks in cells is slower. If one comes unforeseen, Arrow copes or raises.
-    breaks = any(line.count('"') % 2 for line in file.head.splitlines()[:-1])
+    breaks = _may_cut_a_cell(file)
     with file.binary() as stream:
         table = pyarrow.csv.read_csv(
             stream,
