@@ -52,6 +52,8 @@ def test_the_whole_column_settles_day_and_month(write):
         (["2024-02-28", "2024-02-28 25:00"], "line 3"),
         (["2024-02-28", "soon"], "line 3.*'soon'"),
         (["2024-02-28", "7"], "line 3"),
+        (["2024-02-28", "0001-01-01"], "line 3"),
+        (["45322", "0"], "line 3"),
         (["2024-02-28", ""], "line 3.*missing"),
         (["24-01-15", "24-01-28"], "date_format="),
     ],
@@ -68,6 +70,13 @@ def test_a_customers_day_is_on_the_shops_clock(write):
         baskets = read(source)
         assert baskets.sizes.tolist() == [2, 1]
         assert str(baskets.times[0]) == "2024-01-01T17:00:00"
+
+
+def test_counters_and_durations_as_times():
+    frame = pd.DataFrame({"order": [1, 2, 3], "item": "a", "time": [500_000, 2, 1]})
+    assert read(frame).basket_ids.tolist() == [3, 2, 1]
+    frame = frame.assign(date="2024-01-31", time=pd.to_timedelta(["3h", "1h", "2h"]))
+    assert read(frame).basket_ids.tolist() == [2, 3, 1]
 
 
 def test_a_time_in_a_second_column_and_a_date_under_any_name(write):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,6 +49,7 @@ _DATE = (
 )
 _COMPACT = r"^((?:19|20)\d\d)([01]\d)([0-3]\d)"
 _NUMBER = r"\d{1,19}(?:[.,]\d+)?(?:e\+?\d\d?)?"
+_EARLIEST = -170 * 365 * DAY  # before 1800, a date is a placeholder
 _EXCEL_EPOCH = 25_569  # 1 January 1970 as a spreadsheet counts days
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -85,6 +87,12 @@ def parse_dates(
     if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
         return _from_timestamps(values)
 
+    if column.is_text and not date_format:
+        with suppress(pa.ArrowInvalid):  # plain ISO dates, which can be millions, need no pattern
+            moments = _from_timestamps(values.cast(pa.timestamp("us")))
+            if moments.local.min() >= _EARLIEST:
+                return moments
+
     def blame(marked: np.ndarray, problem: str) -> None:
         if marked.any() and (lines := column.where(marked) & needed).any():
             line = int(lines.argmax())
@@ -115,6 +123,9 @@ def parse_dates(
 
 def parse_clocks(column: Column, needed: np.ndarray, complain: Complain) -> Moments:
     """The seconds since midnight of each distinct value."""
+    if pa.types.is_duration(column.values.type):
+        seconds = column.values.to_numpy().astype("m8[s]").astype(np.int64)
+        return Moments(seconds, np.zeros_like(seconds))
     text = pc.replace_substring_regex(pc.utf8_lower(column.text), r"[\s\pZ]+", " ")
     clocks = _Parts(text, f"(?:1899-12-3[01][ t])?{_CLOCK}").clock()
     if (unread := column.where(clocks.local == MISSING) & needed).any():
@@ -148,13 +159,17 @@ class _Parts:
         return Moments(np.where(valid, hour * 3600 + minute * 60 + second, MISSING), offset)
 
 
+def _year(text: str) -> int:
+    year = int(text) if text.isdigit() else 0
+    return year if len(text) > 2 else year + (2000 if year < 70 else 1900)
+
+
 def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
     """Days since 1970, or MISSING for a date that no calendar has."""
-    year = np.where(year < 100, year + np.where(year < 70, 2000, 1900), year)
     months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
     days = months.astype("M8[D]").astype(np.int64) + day - 1
     real = (month >= 1) & (month <= 12) & (days.astype("M8[D]").astype("M8[M]") == months)
-    return np.where(real & (year >= 1800), days, MISSING)
+    return np.where(real & (days * DAY >= _EARLIEST), days, MISSING)
 
 
 def _settle_order(parts: _Parts, dayfirst: bool | None, blame: Blame) -> tuple[np.ndarray, str]:
@@ -162,7 +177,8 @@ def _settle_order(parts: _Parts, dayfirst: bool | None, blame: Blame) -> tuple[n
     a, b, c = (parts.number(group) for group in "abc")
     a_is_month, b_is_month = (parts.each(group, str.isalpha) > 0 for group in "ab")
     year_first = (parts.each("a", len) == 4) & ~a_is_month
-    ymd, dmy, mdy = _days(a, b, c), _days(c, b, a), _days(c, a, b)
+    first, last = parts.each("a", _year), parts.each("c", _year)
+    ymd, dmy, mdy = _days(first, b, c), _days(last, b, a), _days(last, a, b)
     days = np.select(
         [~parts.matched, year_first, a_is_month, b_is_month], [MISSING, ymd, mdy, dmy], MISSING
     )
@@ -192,7 +208,8 @@ def _settle_order(parts: _Parts, dayfirst: bool | None, blame: Blame) -> tuple[n
 def _from_numbers(numbers: np.ndarray, alone: bool, notes: list[str]) -> np.ndarray:
     """Spreadsheet days, Unix time in any unit, or a plain count of days."""
     seconds = np.full(len(numbers), MISSING)
-    if alone and numbers.max() < 20_000:
+    small = numbers < 20_000
+    if alone and (small.all() or small.sum() > 1) and numbers.max() < 2_000_000:
         notes.append("the times are plain numbers, taken as days from 1970-01-01")
         return np.round(numbers * DAY).astype(np.int64)
     serial = (numbers >= 20_000) & (numbers < 80_000)

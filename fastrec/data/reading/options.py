@@ -50,6 +50,7 @@ def checked(options: Options) -> Options:
             raise ValueError(f"separator must be one character such as ';', not {separator!r}")
     if encoding := options.get("encoding"):
         try:
+            "a".encode(encoding)  # refuses the codecs that are not for text
             options["encoding"] = codecs.lookup(encoding).name
         except LookupError:
             raise ValueError(f"there is no encoding {encoding!r}; try 'cp1252'") from None

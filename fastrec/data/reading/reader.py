@@ -79,7 +79,11 @@ def read_in_full(source: Any, options: Options, prices: bool = False) -> Reading
         drop_returns(lines, keep)
 
         runs = find_runs(lines, real, keep, options)
+        for role in ("time", "clock", "quantity"):
+            lines.columns.pop(role, None)
+        pa.default_memory_pool().release_unused()
         run_basket, n = group_runs(lines, runs)
+        pa.default_memory_pool().release_unused()
         if lines.marks:
             basket = np.where(runs.real, run_basket, -1)[runs.of_line]
             drop_cancelled(lines, keep, basket, n)
