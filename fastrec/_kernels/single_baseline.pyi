@@ -1,0 +1,130 @@
+# Every single_* module has this interface. The sources in kernels/ document it.
+from collections.abc import Sequence
+from typing import Any
+
+from numpy import ndarray
+
+VECTOR_LANES: int
+INSTRUCTION_SET_COUNT: int
+
+class Lists:
+    count: int
+    def __init__(
+        self, matrix: Any, rows: ndarray | None = None, dropped: ndarray | None = None
+    ) -> None: ...
+
+class Filter:
+    def __init__(
+        self,
+        excluded: Sequence[Lists] = (),
+        only: Lists | None = None,
+        ceiling: ndarray | None = None,
+    ) -> None: ...
+
+class Table:
+    width: int
+    def __init__(self, matrix: Any, empty: ndarray | None = None) -> None: ...
+
+class Panels:
+    width: int
+    depth: int
+    def __init__(self, vectors: ndarray) -> None: ...
+    def add_products(self, vectors: ndarray, columns: int, out: ndarray) -> None: ...
+
+class Scores:
+    width: int
+    count: int
+
+class Given(Scores):
+    def __init__(self, rows: ndarray, count: int) -> None: ...
+
+class Products(Scores):
+    def __init__(self, vectors: ndarray, items: Panels) -> None: ...
+
+class Sums(Scores):
+    def __init__(self, lists: Lists, table: Table) -> None: ...
+
+class Weighted(Scores):
+    def __init__(self, scores: Scores, weights: Sums) -> None: ...
+
+class Patched(Scores):
+    def __init__(self, scores: Scores, flags: ndarray, row: ndarray) -> None: ...
+
+class Accumulator:
+    width: int
+    def __init__(self, width: int) -> None: ...
+
+class Machine:
+    def __init__(
+        self,
+        records: ndarray,
+        factors: int,
+        field_ends: Sequence[int],
+        coupling: Sequence[Sequence[float]],
+        rates: Sequence[float],
+        penalties: Sequence[float],
+    ) -> None: ...
+    def score(self, tuples: Lists, start: int, stop: int, out: ndarray) -> None: ...
+
+class Shard:
+    def __init__(self, machine: Machine) -> None: ...
+    def train(
+        self,
+        tuples: Lists,
+        labels: ndarray,
+        start: int,
+        stop: int,
+        groups: ndarray | None = None,
+        ties: Lists | None = None,
+    ) -> float: ...
+
+def merge_shards(shards: list[Shard], own: int) -> None: ...
+def top_rows(scores: Scores, filter: Filter, first: int, ids: ndarray, values: ndarray) -> None: ...
+def rank_rows(
+    scores: Scores, filter: Filter, first: int, offsets: ndarray, targets: ndarray, ranks: ndarray
+) -> None: ...
+def write_rows(scores: Scores, out: ndarray) -> None: ...
+def product_rows(
+    left: Lists,
+    right: Lists,
+    width: int,
+    keep: int,
+    filter: Filter | None,
+    ranked: bool,
+    accumulator: Accumulator,
+    start: int,
+    stop: int,
+    counts: ndarray,
+    columns: ndarray,
+    values: ndarray,
+) -> int: ...
+def merge_lists(
+    first: Lists,
+    second: Lists | None,
+    start: int,
+    stop: int,
+    at: int,
+    ends: ndarray,
+    columns: ndarray,
+    values: ndarray,
+) -> None: ...
+def find_faults(
+    offsets: ndarray, columns: ndarray, values: ndarray, width: int, start: int, stop: int
+) -> int: ...
+def count_columns(columns: ndarray, counts: ndarray) -> None: ...
+def transpose_rows(
+    offsets: ndarray,
+    columns: ndarray,
+    values: ndarray,
+    start: int,
+    stop: int,
+    cursors: ndarray,
+    out_columns: ndarray,
+    out_values: ndarray,
+) -> None: ...
+def sum_rows(
+    lists: Lists, column_scale: ndarray | None, squared: bool, start: int, stop: int, out: ndarray
+) -> None: ...
+def scale_rows(
+    lists: Lists, row_scale: ndarray, column_scale: ndarray, start: int, stop: int, out: ndarray
+) -> None: ...

@@ -1,0 +1,1 @@
+"""Matrices in, matrices out. Nothing here knows about ids, files or models."""

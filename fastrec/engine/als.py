@@ -1,0 +1,243 @@
+"""Implicit ALS (Hu, Koren and Volinsky 2008) by conjugate gradients.
+
+It minimises Σ |c| (p − x·y)² + λ (‖X‖² + ‖Y‖²) over all cells, where a stored entry is a
+confidence c with p = 1 if c > 0, and every other cell has c = 1 and p = 0.
+
+Before each half sweep the fixed side's YᵀY + λI = MMᵀ is factored, and the factors become Y M⁻ᵀ
+and X M. Scores do not change, the k × k term of every row's system becomes the identity, and
+conjugate gradients are preconditioned for free. The true basis comes back only at the end.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastrec._kernels import als_kernels
+from fastrec.engine.dense import aligned_zeros, matmul, pad, padded
+from fastrec.engine.sparse import Csr, transpose
+from fastrec.engine.threads import SHORTEST_CHUNK, cut, run, serial_blas
+
+MAX_FACTORS = 1024
+CG_STEPS = 3
+# A row whose residual is below this share of its length takes no more steps in this sweep.
+_CG_TOLERANCE = 1e-3
+
+
+class Rows:
+    """One side's confidences, cut into chunks."""
+
+    def __init__(self, confidence: Csr, factors: int, threads: int | None) -> None:
+        self.confidence, self.threads = confidence, threads
+        dtype = confidence.values.dtype
+        self.kernels = als_kernels(dtype.itemsize)
+        width = padded(factors, dtype)
+        per_row, per_entry = 60 + width * width / 60, 2 + width / 20
+        shortest = max(SHORTEST_CHUNK, 20 * width * width)  # outlasts adding up its Gram matrix
+        self.bounds = cut(confidence.offsets, per_row, per_entry, shortest)
+        self.grams = np.empty((len(self.bounds) - 1, width, width), dtype)
+
+    def solve(self, x: np.ndarray, fixed: np.ndarray, lower: np.ndarray, exact: bool) -> np.ndarray:
+        """Move `x` to the basis of `fixed` by `lower` and improve it. Returns its Gram matrix."""
+        offsets, columns, values, _ = self.confidence
+        steps, tolerance = _exact(x) if exact else (CG_STEPS, _CG_TOLERANCE)
+
+        def solve_chunk(chunk: int, after: int) -> None:
+            start, stop = self.bounds[chunk], self.bounds[after]
+            self.grams[chunk] = 0
+            self.kernels.als_solve(
+                offsets[start:], columns, values, fixed, lower, steps, tolerance,
+                x[start:stop], self.grams[chunk],
+            )  # fmt: skip
+
+        run(solve_chunk, range(len(self.bounds)), self.threads)
+        return self.grams.sum(axis=0)
+
+
+class _Side:
+    """Padded factors in the working basis; the true ones are `x[:, :k] @ basis`."""
+
+    def __init__(self, rows: Rows, start: np.ndarray | None, factors: int) -> None:
+        self.rows, self.basis = rows, np.eye(factors)
+        dtype = rows.confidence.values.dtype
+        if start is None:
+            self.x = aligned_zeros(rows.confidence.height, padded(factors, dtype), dtype)
+        else:
+            self.x = pad(start, dtype, rows.threads)
+        self.gram = np.zeros((factors, factors))
+
+
+class Solver:
+    """Alternates between the customers and the items of a matrix of confidences.
+
+    The precision is that of the matrix's values. Customers are solved first, and start from zero
+    unless given. With `exact`, each row's system is solved to convergence.
+    """
+
+    def __init__(
+        self,
+        confidence: Csr,
+        items: np.ndarray,
+        customers: np.ndarray | None = None,
+        regularization: float = 0.1,
+        exact: bool = False,
+        threads: int | None = None,
+    ) -> None:
+        k = items.shape[1]
+        if not 1 <= k <= MAX_FACTORS:
+            raise ValueError(f"factors must be from 1 to {MAX_FACTORS}, not {k}")
+        given = (confidence.height, k) if customers is None else customers.shape, items.shape
+        if given != ((confidence.height, k), (confidence.width, k)):
+            raise ValueError(f"factors of shapes {given} do not fit a {confidence.shape} matrix")
+        self.regularization, self.exact, self.threads = regularization, exact, threads
+        self._customers = _Side(Rows(confidence, k, threads), customers, k)
+        self._items = _Side(Rows(transpose(confidence, threads), k, threads), items, k)
+        self._items.gram = _gram(self._items.x, threads)[:k, :k]
+
+    def sweep(self) -> None:
+        with serial_blas():
+            self._solve(self._customers, self._items)
+            self._solve(self._items, self._customers)
+
+    def _solve(self, side: _Side, fixed: _Side) -> None:
+        k, dtype = len(side.basis), side.x.dtype
+        lower = _cholesky(fixed.gram, fixed.basis, side.basis, self.regularization, dtype)
+        inverse = _lower_inverse(lower)
+        _whiten(fixed.x, inverse, self.threads)
+        fixed.basis, side.basis = lower.T @ fixed.basis, inverse @ side.basis
+        gram = side.rows.solve(side.x, fixed.x, _padded_square(lower, dtype), self.exact)[:k, :k]
+        side.gram = np.where(np.tri(k, dtype=bool), gram, gram.T).astype(np.float64)
+
+    def factors(self) -> tuple[np.ndarray, np.ndarray]:
+        """The customers' and the items' factors, as new arrays."""
+        customers, items = (
+            matmul(side.x[:, : len(side.basis)], side.basis.astype(side.x.dtype), self.threads)
+            for side in (self._customers, self._items)
+        )
+        return customers, items
+
+
+class FoldIn(NamedTuple):
+    """Fixed factors in the basis in which new rows are solved. `solve(...) @ whitened.T` are the
+    rows' scores, and `solve(...) @ basis` their true factors."""
+
+    whitened: np.ndarray
+    basis: np.ndarray
+
+    @classmethod
+    def of(cls, factors: np.ndarray, regularization: float, threads: int | None) -> "FoldIn":
+        k, dtype = factors.shape[1], factors.dtype
+        whitened, identity = pad(factors, dtype, threads), np.eye(k)
+        with serial_blas():
+            gram = _gram(whitened, threads)[:k, :k]
+            inverse = _lower_inverse(_cholesky(gram, identity, identity, regularization, dtype))
+        _whiten(whitened, inverse, threads)
+        return cls(whitened, _padded_square(inverse, dtype)[:, :k])
+
+    def solve(self, confidence: Csr, threads: int | None = 1) -> np.ndarray:
+        return solve_rows(confidence, self.whitened, threads)
+
+
+def solve_rows(confidence: Csr, whitened: np.ndarray, threads: int | None = 1) -> np.ndarray:
+    """The exact factors of new rows, against padded factors whose Gram matrix is the identity."""
+    offsets, columns, values, _ = confidence
+    width = whitened.shape[1]
+    x = np.zeros((len(offsets) - 1, width), whitened.dtype)
+    solve, (steps, tolerance) = als_kernels(x.itemsize).als_solve, _exact(x)
+
+    def solve_chunk(start: int, stop: int) -> None:
+        solve(
+            offsets[start:], columns, values, whitened, None, steps, tolerance, x[start:stop], None
+        )
+
+    run(solve_chunk, cut(offsets, 500, 5 + width / 6), threads)
+    return x
+
+
+def loss(
+    confidence: Csr,
+    customers: np.ndarray,
+    items: np.ndarray,
+    regularization: float,
+    threads: int | None = None,
+) -> float:
+    """The objective that ALS minimises."""
+    offsets, columns, values, _ = confidence
+    if (len(customers), len(items)) != confidence.shape or customers.shape[1] != items.shape[1]:
+        shapes = customers.shape, items.shape
+        raise ValueError(f"factors of shapes {shapes} do not fit a {confidence.shape} matrix")
+    x, y = pad(customers, values.dtype, threads), pad(items, values.dtype, threads)
+    entry_loss = als_kernels(values.itemsize).als_entry_loss
+    stored = run(
+        lambda start, stop: entry_loss(offsets[start:], columns, values, y, x[start:stop]),
+        cut(offsets, 10, 3 + x.shape[1] / 10),
+        threads,
+    )
+    x_gram, y_gram = _gram(x, threads), _gram(y, threads)
+    penalty = regularization * (x_gram.trace() + y_gram.trace())
+    return float(sum(stored) + (x_gram * y_gram).sum() + penalty)
+
+
+def _exact(x: np.ndarray) -> tuple[int, float]:
+    """Steps and tolerance that reach the precision of `x`."""
+    return 4 * x.shape[1] + 20, 1e-6 if x.itemsize == 4 else 1e-13
+
+
+def _gram(x: np.ndarray, threads: int | None) -> np.ndarray:
+    def part(start: int, stop: int) -> np.ndarray:
+        return x[start:stop].T @ x[start:stop]
+
+    square = x.shape[1] ** 2
+    with serial_blas():
+        parts = run(part, cut(len(x), 5 + square / 60, 0, SHORTEST_CHUNK + 20 * square), threads)
+    return np.sum(parts, axis=0, dtype=np.float64)
+
+
+def _cholesky(
+    gram: np.ndarray,
+    fixed_basis: np.ndarray,
+    basis: np.ndarray,
+    regularization: float,
+    dtype: np.dtype,
+) -> np.ndarray:
+    """The lower factor of the Gram matrix plus the penalty, in the working basis."""
+    if not np.isfinite(gram).all():
+        raise FloatingPointError("ALS overflowed: scale the confidences or starting factors down")
+    # λ = 0 on rank-deficient data is singular, so λ never falls below the Gram matrix's rounding.
+    rounding = np.finfo(dtype).eps
+    floor = rounding * (fixed_basis * (gram @ fixed_basis)).sum() / len(gram) or 1.0
+    system = gram + max(regularization, floor) * (basis @ basis.T)
+    while True:
+        try:
+            return np.linalg.cholesky(system)
+        except np.linalg.LinAlgError:
+            rounding *= 10
+            if rounding > 1:
+                raise FloatingPointError(
+                    "ALS met a singular system: raise regularization"
+                ) from None
+            system[np.diag_indices(len(system))] *= 1 + rounding
+
+
+def _lower_inverse(lower: np.ndarray) -> np.ndarray:
+    """By halves, which costs a fraction of NumPy's general inverse."""
+    half = len(lower) // 2
+    if half <= 16:
+        return np.tril(np.linalg.inv(lower))
+    inverse = np.zeros_like(lower)
+    top = inverse[:half, :half] = _lower_inverse(lower[:half, :half])
+    bottom = inverse[half:, half:] = _lower_inverse(lower[half:, half:])
+    inverse[half:, :half] = -bottom @ lower[half:, :half] @ top
+    return inverse
+
+
+def _padded_square(square: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    width = padded(len(square), dtype)
+    out = aligned_zeros(width, width, dtype)
+    out[: len(square), : len(square)] = square
+    return out
+
+
+def _whiten(x: np.ndarray, lower_inverse: np.ndarray, threads: int | None) -> None:
+    upper, whiten = _padded_square(lower_inverse.T, x.dtype), als_kernels(x.itemsize).als_whiten
+    bounds = cut(len(x), 3 + upper.size / 120, multiple=48)
+    run(lambda start, stop: whiten(upper, x[start:stop]), bounds, threads)

@@ -1,0 +1,57 @@
+"""Dense arrays laid out for the vector kernels."""
+
+from typing import Any
+
+import numpy as np
+
+from fastrec._kernels import native
+from fastrec.engine.threads import cut, run, serial_blas
+
+
+def padded(width: int, dtype: Any = np.float32) -> int:
+    """`width` rounded up to whole vectors."""
+    lanes = native.VECTOR_LANES * 4 // np.dtype(dtype).itemsize
+    return -(-width // lanes) * lanes
+
+
+def aligned_zeros(rows: int, width: int, dtype: Any = np.float32) -> np.ndarray:
+    """Zeros that start on a cache line: a vector load that straddles two costs double."""
+    itemsize = np.dtype(dtype).itemsize
+    memory = np.zeros(rows * width + 64 // itemsize, dtype)
+    skip = -memory.ctypes.data % 64 // itemsize
+    return memory[skip : skip + rows * width].reshape(rows, width)
+
+
+def pad(array: np.ndarray, dtype: Any = np.float32, threads: int | None = 1) -> np.ndarray:
+    """An aligned copy whose rows are filled out to whole vectors with zeros."""
+    rows, width = array.shape
+    out = aligned_zeros(rows, padded(width, dtype), dtype)
+
+    def copy(start: int, stop: int) -> None:
+        out[start:stop, :width] = array[start:stop]
+
+    run(copy, cut(rows, width), threads)
+    return out
+
+
+def fill_normal(out: np.ndarray, scale: float, seed: int, threads: int | None) -> None:
+    """Fill with N(0, scale²)."""
+
+    def draw(start: int, stop: int) -> None:
+        part = out[start:stop]
+        generator = np.random.default_rng([seed, start])
+        np.multiply(generator.standard_normal(part.shape, np.float32), scale, out=part)
+
+    run(draw, cut(len(out), 5 * out.shape[1]), threads)
+
+
+def matmul(left: np.ndarray, right: np.ndarray, threads: int | None) -> np.ndarray:
+    """left @ right, with the rows of `left` shared among the pool."""
+    out = np.empty((len(left), right.shape[1]), left.dtype)
+    with serial_blas():
+        run(
+            lambda start, stop: np.matmul(left[start:stop], right, out=out[start:stop]),
+            cut(len(left), right.size / 40 + right.shape[1], multiple=96),
+            threads,
+        )
+    return out

@@ -1,0 +1,109 @@
+"""Rendle's factorization machine with logistic loss, trained by Adagrad after each tuple.
+
+Training goes in rounds. In a round each of a fixed number of shards takes one batch, and their
+changes are merged in order, so the model depends on the seed and never on the threads.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastrec._kernels import native
+from fastrec.engine.dense import aligned_zeros, fill_normal, padded
+from fastrec.engine.sparse import Csr
+from fastrec.engine.threads import cut, run
+
+MAX_FACTORS = 1024
+BATCH_TUPLES = 16_384
+_INITIAL_SCALE = 0.01
+_INITIAL_SUM = 0.1
+# A mean of max(0, −label × score) above this is far worse than chance, whose log loss is 0.69.
+_DIVERGED = 10
+
+
+class Fields(NamedTuple):
+    """Ranges of features: where each ends, which pairs interact, and each one's rate and λ."""
+
+    ends: Sequence[int]
+    coupling: Sequence[Sequence[float]]
+    rates: Sequence[float]
+    penalties: Sequence[float]
+
+
+class Batch(NamedTuple):
+    """Rows start..stop of `tuples`, labelled ±1. See `Shard.train` for `groups` and `ties`."""
+
+    tuples: native.Lists
+    labels: np.ndarray
+    start: int
+    stop: int
+    groups: np.ndarray | None = None
+    ties: native.Lists | None = None
+
+
+class Machine:
+    """`parameters` has a row a feature: its vector, then its linear weight. The last is the bias."""
+
+    def __init__(self, fields: Fields, factors: int, threads: int | None) -> None:
+        self.factors, self.threads, self.rate = factors, threads, max(fields.rates)
+        width = padded(factors + 1)
+        self.records = aligned_zeros(fields.ends[-1] + 1, 2 * width)
+        self.records[:, width:] = _INITIAL_SUM
+        self.parameters = self.records[:, : factors + 1]
+        self._native = native.Machine(self.records, factors, *fields)
+        self._shards: list[native.Shard] = []
+
+    def randomize(self, seed: int) -> None:
+        fill_normal(self.parameters[:-1, :-1], _INITIAL_SCALE, seed, self.threads)
+
+    def epoch(self, batches: int, batch: Callable[[int, int], Batch]) -> None:
+        """Train on `batch(index, shard)` for each index. A shard may reuse its buffers."""
+        shards = shard_count(batches)
+        self._shards += [native.Shard(self._native) for _ in range(len(self._shards), shards)]
+        results = [
+            result
+            for first in range(0, batches, shards)
+            for result in self._round(batch, first, self._shards[: min(shards, batches - first)])
+        ]
+        wrong, tuples = np.sum(results, axis=0)
+        if not wrong <= _DIVERGED * tuples:
+            raise FloatingPointError(
+                f"training diverged at learning_rate={self.rate:g}: lower it, or scale the features"
+            )
+
+    def _round(
+        self, batch: Callable[[int, int], Batch], first: int, shards: list[native.Shard]
+    ) -> list[tuple[float, int]]:
+        def train(shard: int, _: int) -> tuple[float, int]:
+            tuples = batch(first + shard, shard)
+            return shards[shard].train(*tuples), tuples.stop - tuples.start
+
+        each = range(len(shards) + 1)
+        results = run(train, each, self.threads)
+        run(lambda shard, _: native.merge_shards(shards, shard), each, self.threads)
+        return results
+
+    def score(self, tuples: Csr) -> np.ndarray:
+        out, lists = np.empty(tuples.height, np.float32), native.Lists(tuples)
+        run(
+            lambda start, stop: self._native.score(lists, start, stop, out),
+            cut(tuples.offsets, 15, 1 + self.factors / 16),
+            self.threads,
+        )
+        return out
+
+
+def shard_count(batches: int) -> int:
+    """As many shards as leave an epoch enough rounds to learn as one thread would."""
+    return next(shards for shards in (32, 16, 8, 4, 2, 1) if batches >= 4 * shards * (shards - 1))
+
+
+def batch_bounds(offsets: np.ndarray, tuples: np.ndarray | None = None) -> list[int]:
+    """Cut rows into batches by their entries. `tuples` counts up to each row, if rows hold many."""
+    entries = int(offsets[-1])
+    count = len(offsets) - 1 if tuples is None else int(tuples[-1])
+    batches = max(count // BATCH_TUPLES, entries // (32 * BATCH_TUPLES), 1)
+    batches -= batches % shard_count(batches)
+    inner = offsets.searchsorted(np.arange(1, batches) * (entries / batches))
+    return sorted({0, *inner.tolist(), len(offsets) - 1})

@@ -1,0 +1,102 @@
+"""Products of sparse matrices: whole, or only each row's best entries."""
+
+import threading
+
+import numpy as np
+
+from fastrec._kernels import native
+from fastrec.engine.ranking import Job, all_scores
+from fastrec.engine.sparse import Csr, offsets_from
+from fastrec.engine.threads import cut, run
+
+Matrix = np.ndarray | Csr
+
+# An items × items matrix takes at most this many bytes, dense or pruned.
+MATRIX_BUDGET = 512 * 2**20
+_MOST_NEIGHBOURS = 2000
+_FEWEST_NEIGHBOURS = 100
+
+_local = threading.local()
+
+
+def fits_dense(items: int) -> bool:
+    return 4 * items * items <= MATRIX_BUDGET
+
+
+def neighbours_kept(items: int) -> int:
+    """How many entries a row of a pruned items × items matrix keeps."""
+    return max(min(MATRIX_BUDGET // (8 * items), _MOST_NEIGHBOURS), _FEWEST_NEIGHBOURS)
+
+
+def item_product(left: Csr, right: Csr, threads: int | None) -> Matrix:
+    """left @ right for an items × items result: dense if that fits the budget, or else pruned."""
+    if fits_dense(right.width):
+        return dense_product(left, right, threads)
+    return top_product(left, right, neighbours_kept(right.width), threads)
+
+
+def dense_product(
+    left: Csr, right: Matrix, threads: int | None, out: np.ndarray | None = None
+) -> np.ndarray:
+    """left @ right as an array."""
+    table = native.Table(right)
+    per_entry = _entry_cost(right) if isinstance(right, Csr) else 3 + table.width / 16
+    job = Job(
+        lambda start, stop: native.Sums(native.Lists(left.rows(start, stop)), table),
+        cut(left.offsets, 10 + table.width / 2, per_entry),
+        table.width,
+    )
+    return all_scores(job, threads, out)
+
+
+def top_product(
+    left: Csr,
+    right: Csr,
+    keep: int,
+    threads: int | None,
+    filter: native.Filter | None = None,
+    ranked: bool = False,
+) -> Csr:
+    """The `keep` largest non-zero entries in each row of left @ right; ties go to lower columns.
+
+    With `ranked`, a row's entries come best first instead of in column order.
+    """
+    height, width = left.height, right.width
+    keep = min(keep, width)
+    counts = np.zeros(height, np.int32)
+    bounds = cut(left.offsets, 500 + width / 32, _entry_cost(right))
+    if height * keep < 2**24:
+        starts = [bound * keep for bound in bounds]
+    else:  # a large `keep` must not cost more memory than the product has entries
+        most = np.minimum(left.lengths * right.lengths.max(initial=0), keep)
+        starts = offsets_from(most)[bounds].tolist()
+    start_of = dict(zip(bounds, starts, strict=True))
+    columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+    operands = native.Lists(left), native.Lists(right), width, keep, filter, ranked
+
+    def multiply(start: int, stop: int) -> int:
+        at = start_of[start]
+        return native.product_rows(
+            *operands, _accumulator(width), start, stop, counts, columns[at:], values[at:]
+        )
+
+    end = 0
+    lengths = run(multiply, bounds, threads, "similarity") if keep else []
+    for at, length in zip(starts, lengths, strict=False):
+        if at != end:
+            columns[end : end + length] = columns[at : at + length]
+            values[end : end + length] = values[at : at + length]
+        end += length
+    return Csr(offsets_from(counts), columns[:end], values[:end], width)
+
+
+def _entry_cost(right: Csr) -> float:
+    return 10 + 1.5 * len(right.columns) / max(right.height, 1)
+
+
+def _accumulator(width: int) -> native.Accumulator:
+    """This thread's own. It is kept, so that one query costs nothing per item of the catalogue."""
+    accumulator = getattr(_local, "accumulator", None)
+    if accumulator is None or accumulator.width < width:
+        accumulator = _local.accumulator = native.Accumulator(width)
+    return accumulator

@@ -1,0 +1,227 @@
+# The ways a model can say how it scores. Each is a queries × items matrix that is never held,
+# only produced a tile at a time. An instance has scratch memory, so it serves one thread.
+
+cdef class Scores:
+    cdef readonly size width
+    cdef readonly size count
+    cdef size tile_queries  # how many queries are best filled together
+    cdef size tile_width  # 0 if only whole rows can be filled
+
+    cdef void fill(self, size query, size queries, size column, size columns, float* out,
+                   size stride) noexcept nogil:
+        """Write a tile. Each row may run on, with any values, to the end of its last vector."""
+
+
+cdef class Given(Scores):
+    """Scores worked out already. A single row stands for every query."""
+    cdef const float[:, ::1] rows
+
+    def __init__(self, const float[:, ::1] rows, size count):
+        self.rows, self.count, self.width, self.tile_queries = rows, count, rows.shape[1], 1
+
+    cdef void fill(self, size query, size queries, size column, size columns, float* out,
+                   size stride) noexcept nogil:
+        memcpy(out, &self.rows[query if self.rows.shape[0] > 1 else 0, 0], 4 * self.width)
+
+
+cdef class Panels:
+    """Item vectors, transposed in strips so that the dense product reads them in order."""
+    cdef Scratch memory
+    cdef readonly size width
+    cdef readonly size depth
+
+    def __init__(self, const float[:, :] vectors):
+        self.width, self.depth = vectors.shape[0], vectors.shape[1]
+        cdef size strips = (self.width + STRIP - 1) // STRIP, s, j, d
+        self.memory = Scratch(4 * strips * STRIP * self.depth)
+        cdef float* out = <float*>self.memory.memory
+        with nogil:
+            for s in range(strips):
+                if (s + 1) * STRIP > self.width:
+                    memset(out, 0, 4 * STRIP * self.depth)
+                for d in range(self.depth):
+                    for j in range(min(STRIP, self.width - s * STRIP)):
+                        out[j] = vectors[s * STRIP + j, d]
+                    out += STRIP
+
+    cdef void multiply(self, const float* a, size a_row, size rows, size column, size columns,
+                       float* out, size stride, bint add) noexcept nogil:
+        cdef Layout at = Layout(a_row, 1, STRIP, stride, add)
+        cdef size j = 0
+        while j < columns:
+            strip(a, <float*>self.memory.memory + (column + j) * self.depth, out + j, at,
+                  self.depth, rows, columns - j)
+            j += STRIP
+
+    def add_products(self, const float[:, ::1] vectors, size columns, float[:, :] out):
+        """out[:, :columns] += vectors @ items[:columns].T, running on to a whole vector."""
+        with nogil:
+            self.multiply(&vectors[0, 0], vectors.shape[1], vectors.shape[0], 0, columns,
+                          &out[0, 0], out.strides[0] // 4, True)
+
+
+cdef class Products(Scores):
+    """Query vectors times item vectors."""
+    cdef const float[:, ::1] vectors
+    cdef Panels items
+
+    def __init__(self, const float[:, ::1] vectors, Panels items not None):
+        if vectors.shape[1] < items.depth:
+            raise ValueError(f"expected {items.depth} factors a query, got {vectors.shape[1]}")
+        self.vectors, self.items = vectors, items
+        self.count, self.width = vectors.shape[0], items.width
+        self.tile_queries, self.tile_width = 8 * TILE_ROWS, 1024
+
+    cdef void fill(self, size query, size queries, size column, size columns, float* out,
+                   size stride) noexcept nogil:
+        self.items.multiply(&self.vectors[query, 0], self.vectors.shape[1], queries, column,
+                            columns, out, stride, False)
+
+
+cdef class Table:
+    """Rows of item scores, dense or sparse, and the row that stands for an empty sum."""
+    cdef const float[:, :] dense
+    cdef Lists sparse
+    cdef const float[::1] empty
+    cdef readonly size width
+
+    def __init__(self, matrix, const float[::1] empty=None):
+        self.width, self.empty = matrix.shape[1], empty
+        if isinstance(matrix, np.ndarray):
+            if matrix.size and self.width > 1 and matrix.strides[1] != 4:
+                raise ValueError("a table's rows must be contiguous")
+            self.dense = matrix
+        else:
+            self.sparse = Lists(matrix)
+
+    cdef void sum(self, Span rows, float* out) noexcept nogil:
+        cdef size j = 0
+        if rows.length == 0 and self.empty is not None:
+            memcpy(out, &self.empty[0], 4 * self.width)
+        elif self.sparse is not None:
+            memset(out, 0, 4 * self.width)
+            add_rows(rows, self.sparse, out, NULL)
+        elif self.width < LANES:
+            memset(out, 0, 4 * self.width)
+            for j in range(rows.length):
+                if rows.columns[j] != rows.dropped:
+                    self.add(rows.columns[j], rows.values[j], out)
+        else:
+            while j + 8 * LANES <= self.width:
+                sum_columns(self, rows, j, 8, out)
+                j += 8 * LANES
+            while j < self.width:  # the last vector overlaps the one before, to stay in bounds
+                sum_columns(self, rows, min(j, self.width - LANES), 1, out)
+                j += LANES
+
+    cdef void add(self, size row, float weight, float* out) noexcept nogil:
+        cdef size j
+        cdef const float* values
+        if self.sparse is not None:
+            scatter(span_of(self.sparse, row), weight, out, NULL)
+        else:
+            values = &self.dense[row, 0]
+            for j in range(self.width):
+                out[j] += weight * values[j]
+
+
+cdef inline void sum_columns(Table table, Span rows, size column, int vectors,
+                             float* out) noexcept nogil:
+    cdef vec sums[8]
+    cdef vec weight
+    cdef const float* row
+    cdef size e
+    cdef int j
+    for j in range(vectors):
+        sums[j] = splat(0)
+    for e in range(rows.length):
+        if rows.columns[e] != rows.dropped:
+            row, weight = &table.dense[rows.columns[e], 0] + column, splat(rows.values[e])
+            for j in range(vectors):
+                sums[j] = muladd(weight, load(row + j * LANES), sums[j])
+    for j in range(vectors):
+        store(out + column + j * LANES, sums[j])
+
+
+cdef enum:
+    # Up to this size a list less one row is summed afresh, so that exact ties stay exact.
+    SUMMED_AFRESH = 16
+
+
+cdef class Sums(Scores):
+    """For each query, the weighted sum of the rows of a table that its list names.
+
+    Neighbouring queries on one list share its sum, which makes leave-one-out linear in a basket.
+    """
+    cdef Lists lists
+    cdef Table table
+    cdef Scratch whole
+    cdef size summed_row
+
+    def __init__(self, Lists lists not None, Table table not None):
+        self.lists, self.table = lists, table
+        self.count, self.width, self.tile_queries = lists.count, table.width, 1
+        self.whole, self.summed_row = Scratch(4 * self.width if self.count > 1 else 0), -2
+
+    cdef void fill(self, size query, size queries, size column, size columns, float* out,
+                   size stride) noexcept nogil:
+        cdef Span rows = span_of(self.lists, query)
+        cdef size row = row_of(self.lists, query), e
+        cdef int32_t dropped = rows.dropped
+        cdef bint shared = row == self.summed_row or (
+            query + 1 < self.count and row == row_of(self.lists, query + 1))
+        if dropped >= 0 and rows.length > SUMMED_AFRESH:
+            rows.dropped = -1
+        if rows.dropped >= 0 or not shared:
+            self.table.sum(rows, out)
+        else:
+            if row != self.summed_row:
+                self.table.sum(rows, <float*>self.whole.memory)
+                self.summed_row = row
+            memcpy(out, self.whole.memory, 4 * self.width)
+        if dropped != rows.dropped:
+            for e in range(rows.length):
+                if rows.columns[e] == dropped:
+                    self.table.add(dropped, -rows.values[e], out)
+
+
+cdef class Weighted(Scores):
+    """The elementwise product of scores and weights."""
+    cdef Scores scores
+    cdef Sums weights
+    cdef Scratch row
+
+    def __init__(self, Scores scores not None, Sums weights not None):
+        self.scores, self.weights = scores, weights
+        self.count, self.width, self.tile_queries = scores.count, scores.width, scores.tile_queries
+        self.row = Scratch(4 * self.width)
+
+    cdef void fill(self, size query, size queries, size column, size columns, float* out,
+                   size stride) noexcept nogil:
+        cdef float* weights = <float*>self.row.memory
+        cdef size q, j
+        self.scores.fill(query, queries, 0, self.width, out, stride)
+        for q in range(queries):
+            self.weights.fill(query + q, 1, 0, self.width, weights, 0)
+            for j in range(self.width):
+                out[q * stride + j] *= weights[j]
+
+
+cdef class Patched(Scores):
+    """Scores in which the flagged queries get one fixed row instead."""
+    cdef Scores scores
+    cdef const uint8_t[::1] flags
+    cdef const float[::1] row
+
+    def __init__(self, Scores scores not None, const uint8_t[::1] flags, const float[::1] row):
+        self.scores, self.flags, self.row = scores, flags, row
+        self.count, self.width = scores.count, scores.width
+        self.tile_queries, self.tile_width = scores.tile_queries, scores.tile_width
+
+    cdef void fill(self, size query, size queries, size column, size columns, float* out,
+                   size stride) noexcept nogil:
+        cdef size q
+        self.scores.fill(query, queries, column, columns, out, stride)
+        for q in range(queries):
+            if self.flags[query + q]:
+                memcpy(out + q * stride, &self.row[column], 4 * columns)

@@ -1,0 +1,70 @@
+# Declarations of simd.h, and aligned memory. `real` is set by the file that includes this one.
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy, memset
+
+import numpy as np
+
+cdef extern from "simd.h" nogil:
+    # Declared as numbers so that Cython lets +, - and * through to the C compiler.
+    ctypedef float vec
+    ctypedef float four
+    ctypedef int ivec
+    enum:
+        LANES
+        TILE_VECTORS
+        VECTOR_BYTES
+    void prefetch(const void* address)
+    vec load(const real* source)
+    void store(real* to, vec v)
+    vec splat(real x)
+    vec muladd(vec a, vec b, vec c)
+    real total(vec v)
+    four load_four(const real* source)
+    four totals(const vec* vectors)
+    four positive_part(four f)
+    real total_of_four(four f)
+    vec spread(four f, int constant)
+    vec vmin(vec a, vec b)
+    vec vmax(vec a, vec b)
+    unsigned above(vec a, vec b)
+    unsigned equal(vec a, vec b)
+    vec if_above(vec a, vec b, vec yes, vec no)
+    vec rsqrt(vec v)
+    float lowest(vec v)
+    int count_bits(unsigned bits)
+    ivec load_ids(const int32_t* source)
+    ivec ids_from(int32_t first)
+    void compress(unsigned bits, vec v, ivec ids, float* to, int32_t* ids_to)
+    int instruction_set_count()
+
+cdef extern from "stdlib.h" nogil:
+    int posix_memalign(void** memory, size_t alignment, size_t size)
+    void free(void* memory)
+
+ctypedef Py_ssize_t size
+
+VECTOR_LANES = LANES
+INSTRUCTION_SET_COUNT = instruction_set_count()
+
+
+cdef inline size whole_vectors(size n) noexcept nogil:
+    return (n + LANES - 1) // LANES * LANES
+
+
+cdef inline void prefetch_row(const real* row, size width) noexcept nogil:
+    cdef size line
+    for line in range((width * <size>sizeof(real) + 63) // 64):
+        prefetch(<const char*>row + 64 * line)
+
+
+cdef class Scratch:
+    """Uninitialised memory on a cache-line boundary, freed with this object."""
+    cdef void* memory
+
+    def __cinit__(self, size n_bytes):
+        if posix_memalign(&self.memory, 64, n_bytes + 64):
+            raise MemoryError(f"cannot allocate {n_bytes:,} bytes")
+
+    def __dealloc__(self):
+        free(self.memory)

@@ -1,0 +1,48 @@
+"""Builds the kernels once for each instruction set. Everything else is in pyproject.toml."""
+
+import os
+import platform
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mpopcnt"]
+AVX512 = [*AVX2, "-mavx512f", "-mavx512vl", "-mavx512bw", "-mavx512dq"]
+INSTRUCTION_SETS = {"baseline": []}
+if platform.machine() == "x86_64":
+    INSTRUCTION_SETS |= {"avx2": AVX2, "avx512": AVX512}
+
+# Without contraction, only the fused multiply-adds that the kernels spell out are made.
+FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv", "-Wno-psabi"]
+# The kernels rely on inlining to turn their size arguments into constants.
+MACROS = [("CYTHON_INLINE", "inline __attribute__((always_inline))")]
+
+extensions = [
+    Extension(
+        f"fastrec._kernels.{precision}_{name}",
+        [f"kernels/{precision}_{name}.pyx"],
+        include_dirs=["kernels"],
+        depends=sorted(str(path) for path in Path("kernels").iterdir()),
+        define_macros=[*MACROS, (f"FASTREC_{precision.upper()}", "1")],
+        extra_compile_args=FLAGS + flags,
+    )
+    for precision in ("single", "double")
+    for name, flags in INSTRUCTION_SETS.items()
+]
+
+setup(
+    ext_modules=cythonize(
+        extensions,
+        build_dir="build",
+        include_path=["kernels"],
+        compiler_directives={
+            "boundscheck": False,
+            "wraparound": False,
+            "initializedcheck": False,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+import references
+
+from fastrec._kernels import native
+from fastrec.engine import fm
+from fastrec.engine.sparse import as_csr
+
+PLAIN = [12], [[1]]
+THREE_FIELDS = [2, 7, 12], [[0, 1, 0], [1, 0, 1], [0, 1, 1]]
+ALL_PAIRS = [2, 7, 12], [[0, 1, 1], [1, 0, 1], [1, 1, 1]]
+# Customer 1's basket of items 0, 2 and 3: each as the target, then one negative.
+ROWS = np.zeros((4, 12), np.float32)
+for row, (target, others) in enumerate([(0, [2, 3]), (2, [0, 3]), (3, [0, 2]), (4, [0, 2])]):
+    ROWS[row, [1, 2 + target, *(7 + np.array(others))]] = 1, 1, 0.7, 0.6
+LABELS = np.array([1, 1, 1, -1], np.float32)
+
+
+def machine(ends, coupling, factors, rate=0.1, penalty=0.0):
+    fields = fm.Fields(ends, coupling, [rate] * len(ends), [penalty] * len(ends))
+    result = fm.Machine(fields, factors, 1)
+    rng = np.random.default_rng(factors)
+    result.parameters[:-1] = rng.normal(0, 0.6 / factors**0.25, (12, factors + 1))
+    result.parameters[-1, -1] = 0.3
+    return result
+
+
+def scores(parameters, ends, coupling):
+    field_of = np.searchsorted(ends, np.arange(12), side="right")
+    return np.array([references.fm_score(parameters, row, field_of, coupling) for row in ROWS])
+
+
+def finite_differences(loss, parameters):
+    gradient = np.zeros(parameters.shape)
+    for at in np.ndindex(parameters.shape):
+        step = np.zeros(parameters.shape)
+        step[at] = 1e-5
+        gradient[at] = (loss(parameters + step) - loss(parameters - step)) / 2e-5
+    return gradient
+
+
+def kernel_gradient(model, rate, *constraint):
+    """With huge Adagrad sums, a pass is a small plain gradient step."""
+    model.records[:, model.records.shape[1] // 2 :] = (rate * 1000) ** 2
+    before = model.parameters.astype(float)
+    model.epoch(1, lambda *_: fm.Batch(native.Lists(as_csr(ROWS)), LABELS, 0, 4, *constraint))
+    return (before - model.parameters) * 1000
+
+
+@pytest.mark.parametrize("factors", [1, 3, 4, 7, 8, 15, 16, 17, 33])
+@pytest.mark.parametrize("fields", [PLAIN, THREE_FIELDS, ALL_PAIRS])
+def test_scores_and_gradients(fields, factors):
+    model = machine(*fields, factors, penalty=0.05)
+    start = model.parameters.astype(float)
+    np.testing.assert_allclose(model.score(as_csr(ROWS)), scores(start, *fields), atol=1e-5)
+
+    def loss(parameters):
+        penalty = 0.05 / 2 * (ROWS != 0).sum(0) @ (parameters[:-1] ** 2).sum(1)
+        return np.logaddexp(0, -LABELS * scores(parameters, *fields)).sum() + penalty
+
+    expected = finite_differences(loss, start)
+    np.testing.assert_allclose(kernel_gradient(model, 0.1), expected, atol=0.01)
+
+
+@pytest.mark.parametrize("factors", [4, 17])
+def test_gradient_of_the_constraint(factors):
+    model = machine(*THREE_FIELDS, factors)
+    start, targets = model.parameters.astype(float), [0, 2, 3]
+    ties = np.zeros((5, 5), np.float32)
+    ties[0, 2], ties[0, 3], ties[2, 3] = 0.3, 0.2, 0.4
+    ties = 5 * (ties + ties.T)
+    best, second, _ = np.argsort(-scores(start, *THREE_FIELDS)[:3])
+    rivals = [second if t == best else best for t in range(3)]
+
+    def constraint(parameters):
+        f = scores(parameters, *THREE_FIELDS)
+        return sum(
+            ties[targets[t], targets[m]] / 2 * (f[t] - f[m]) ** 2 for t, m in enumerate(rivals)
+        )
+
+    plain = kernel_gradient(machine(*THREE_FIELDS, factors), 0.1)
+    tied = kernel_gradient(model, 0.1, np.array([0, 4]), native.Lists(as_csr(ties)))
+    expected = finite_differences(constraint, start)
+    assert abs(expected).max() > 0.2
+    np.testing.assert_allclose(tied - plain, expected, atol=0.05 * abs(expected).max())
+
+
+def test_a_step_is_adagrad():
+    model = machine(*PLAIN, 5)
+    start = model.parameters.astype(float)
+    gradient = finite_differences(lambda p: np.logaddexp(0, -scores(p, *PLAIN)[0]), start)
+    model.epoch(1, lambda *_: fm.Batch(native.Lists(as_csr(ROWS)), LABELS, 0, 1))
+    expected = start - 0.1 * gradient / np.sqrt(0.1 + gradient**2)
+    np.testing.assert_allclose(model.parameters, expected, atol=1e-4)
