@@ -189,7 +189,7 @@ def _gram(x: np.ndarray, threads: int | None) -> np.ndarray:
     square = x.shape[1] ** 2
     with serial_blas():
         parts = run(part, cut(len(x), 5 + square / 60, 0, SHORTEST_CHUNK + 20 * square), threads)
-    return np.sum(parts, axis=0, dtype=np.float64)
+    return np.array(parts).sum(axis=0, dtype=np.float64)
 
 
 def _cholesky(

@@ -43,7 +43,7 @@ class Batch(NamedTuple):
 
 
 class Machine:
-    """`parameters` has a row a feature: its vector, then its linear weight. The last is the bias."""
+    """`parameters` has a row a feature: its vector, then its linear weight. Last: the bias."""
 
     def __init__(self, fields: Fields, factors: int, threads: int | None) -> None:
         self.factors, self.threads, self.rate = factors, threads, max(fields.rates)

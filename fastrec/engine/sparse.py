@@ -219,7 +219,7 @@ def stack(matrices: Sequence[Csr]) -> Csr:
 def row_sums(
     matrix: Csr, threads: int | None, columns: np.ndarray | None = None, squared: bool = False
 ) -> np.ndarray:
-    """matrix @ columns, or the plain sums of the rows, in float64; `squared` squares the entries."""
+    """matrix @ columns, or the plain sums of the rows, in float64; `squared` squares entries."""
     out, lists = np.empty(matrix.height), native.Lists(matrix)
     scale = None if columns is None else columns.astype(np.float32)
     run(
