@@ -17,10 +17,11 @@ cdef class Lists:
     cdef const float[::1] values
     cdef const int32_t[::1] rows
     cdef const int32_t[::1] dropped
+    cdef size width
     cdef readonly size count
 
     def __init__(self, matrix, const int32_t[::1] rows=None, const int32_t[::1] dropped=None):
-        self.offsets, self.columns, self.values = matrix.offsets, matrix.columns, matrix.values
+        self.offsets, self.columns, self.values, self.width = matrix
         self.rows, self.dropped = rows, dropped
         self.count = self.offsets.shape[0] - 1 if rows is None else rows.shape[0]
 

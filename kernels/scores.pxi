@@ -66,8 +66,7 @@ cdef class Products(Scores):
     cdef Panels items
 
     def __init__(self, const float[:, ::1] vectors, Panels items not None):
-        if vectors.shape[1] < items.depth:
-            raise ValueError(f"expected {items.depth} factors a query, got {vectors.shape[1]}")
+        require(vectors.shape[1] >= items.depth, "query vectors are shorter than item vectors")
         self.vectors, self.items = vectors, items
         self.count, self.width = vectors.shape[0], items.width
         self.tile_queries, self.tile_width = 8 * TILE_ROWS, 1024
@@ -78,18 +77,63 @@ cdef class Products(Scores):
                             columns, out, stride, False)
 
 
+cdef class Dots(Scores):
+    """The same from item vectors as they lie, for queries too few to be worth packing them."""
+    cdef const float[:, ::1] vectors
+    cdef const float[:, ::1] items
+    cdef Scratch query
+
+    def __init__(self, const float[:, ::1] vectors, const float[:, ::1] items):
+        require(vectors.shape[1] == items.shape[1] > 0, "query and item vectors differ in length")
+        self.vectors, self.items, self.query = vectors, items, Scratch(4 * items.shape[1])
+        self.count, self.width, self.tile_queries = vectors.shape[0], items.shape[0], 1
+        self.tile_width = 4096
+
+    cdef void fill(self, size query, size queries, size column, size columns, float* out,
+                   size stride) noexcept nogil:
+        cdef size depth = self.items.shape[1], j = 0, d
+        cdef float* x = <float*>self.query.memory
+        cdef const float* y = &self.items[column, 0]
+        cdef vec sums[4]
+        cdef four scores
+        cdef int i
+        store(x + depth, splat(0))
+        memcpy(x, &self.vectors[query, 0], 4 * depth)
+        # A row's last vector runs on into the next row, against zeros, but never past the array.
+        while j + 4 <= columns and (column + j + 3) * depth + whole_vectors(depth) <= (
+                self.width * depth):
+            for i in range(4):
+                sums[i] = splat(0)
+            for d in range(whole_vectors(depth) // LANES):
+                for i in range(4):
+                    sums[i] = muladd(load(x + d * LANES), load(y + (j + i) * depth + d * LANES),
+                                     sums[i])
+            scores = totals(sums)
+            memcpy(out + j, &scores, 16)
+            j += 4
+        while j < columns:  # the same sums, so that equal items still tie
+            sums[0] = sums[1] = sums[2] = sums[3] = splat(0)
+            for d in range(whole_vectors(depth) // LANES):
+                memcpy(&sums[1], y + j * depth + d * LANES, 4 * min(<size>LANES, depth - d * LANES))
+                sums[0] = muladd(load(x + d * LANES), sums[1], sums[0])
+            scores = totals(sums)
+            memcpy(out + j, &scores, 4)
+            j += 1
+
+
 cdef class Table:
     """Rows of item scores, dense or sparse, and the row that stands for an empty sum."""
     cdef const float[:, :] dense
     cdef Lists sparse
     cdef const float[::1] empty
+    cdef size height
     cdef readonly size width
 
     def __init__(self, matrix, const float[::1] empty=None):
-        self.width, self.empty = matrix.shape[1], empty
+        (self.height, self.width), self.empty = matrix.shape, empty
+        require(empty is None or empty.shape[0] == self.width, "a table's rows differ in length")
         if isinstance(matrix, np.ndarray):
-            if matrix.size and self.width > 1 and matrix.strides[1] != 4:
-                raise ValueError("a table's rows must be contiguous")
+            require(matrix[:1].flags.c_contiguous, "a table's rows are not contiguous")
             self.dense = matrix
         else:
             self.sparse = Lists(matrix)
@@ -159,6 +203,7 @@ cdef class Sums(Scores):
     cdef size summed_row
 
     def __init__(self, Lists lists not None, Table table not None):
+        require(lists.width <= table.height, "lists name rows that the table lacks")
         self.lists, self.table = lists, table
         self.count, self.width, self.tile_queries = lists.count, table.width, 1
         self.whole, self.summed_row = Scratch(4 * self.width if self.count > 1 else 0), -2
@@ -192,6 +237,7 @@ cdef class Weighted(Scores):
     cdef Scratch row
 
     def __init__(self, Scores scores not None, Sums weights not None):
+        require(scores.width == weights.width, "scores and weights differ in length")
         self.scores, self.weights = scores, weights
         self.count, self.width, self.tile_queries = scores.count, scores.width, scores.tile_queries
         self.row = Scratch(4 * self.width)
@@ -214,6 +260,7 @@ cdef class Patched(Scores):
     cdef const float[::1] row
 
     def __init__(self, Scores scores not None, const uint8_t[::1] flags, const float[::1] row):
+        require(scores.width == row.shape[0], "scores and their patch differ in length")
         self.scores, self.flags, self.row = scores, flags, row
         self.count, self.width = scores.count, scores.width
         self.tile_queries, self.tile_width = scores.tile_queries, scores.tile_width

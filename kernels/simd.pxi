@@ -58,6 +58,11 @@ cdef inline void prefetch_row(const real* row, size width) noexcept nogil:
         prefetch(<const char*>row + 64 * line)
 
 
+cdef inline void require(bint holds, str otherwise) except *:
+    if not holds:
+        raise ValueError(f"shapes do not agree: {otherwise}")
+
+
 cdef class Scratch:
     """Uninitialised memory on a cache-line boundary, freed with this object."""
     cdef void* memory

@@ -41,6 +41,9 @@ class Given(Scores):
 class Products(Scores):
     def __init__(self, vectors: ndarray, items: Panels) -> None: ...
 
+class Dots(Scores):
+    def __init__(self, vectors: ndarray, items: ndarray) -> None: ...
+
 class Sums(Scores):
     def __init__(self, lists: Lists, table: Table) -> None: ...
 

@@ -109,11 +109,13 @@ class Solver:
 
     def factors(self) -> tuple[np.ndarray, np.ndarray]:
         """The customers' and the items' factors, as new arrays."""
-        customers, items = (
-            matmul(side.x[:, : len(side.basis)], side.basis.astype(side.x.dtype), self.threads)
-            for side in (self._customers, self._items)
-        )
-        return customers, items
+        return self._true(self._customers), self.item_factors()
+
+    def item_factors(self) -> np.ndarray:
+        return self._true(self._items)
+
+    def _true(self, side: _Side) -> np.ndarray:
+        return matmul(side.x[:, : len(side.basis)], side.basis.astype(side.x.dtype), self.threads)
 
 
 class FoldIn(NamedTuple):
@@ -141,6 +143,8 @@ def solve_rows(confidence: Csr, whitened: np.ndarray, threads: int | None = 1) -
     """The exact factors of new rows, against padded factors whose Gram matrix is the identity."""
     offsets, columns, values, _ = confidence
     width = whitened.shape[1]
+    if confidence.width > len(whitened):
+        raise ValueError(f"the rows have {confidence.width} columns, for {len(whitened)} factors")
     x = np.zeros((len(offsets) - 1, width), whitened.dtype)
     solve, (steps, tolerance) = als_kernels(x.itemsize).als_solve, _exact(x)
 

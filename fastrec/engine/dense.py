@@ -55,3 +55,24 @@ def matmul(left: np.ndarray, right: np.ndarray, threads: int | None) -> np.ndarr
             threads,
         )
     return out
+
+
+def absolute_sums(vectors: np.ndarray, threads: int | None, most: int = 12_000) -> np.ndarray:
+    """Σ_i |v_i · v_j| for each j. Beyond `most` vectors, the sum is estimated from that many,
+    spaced evenly by cumulative length, so that the cost stays linear."""
+    chosen = vectors
+    if len(vectors) > most:
+        lengths = np.linalg.norm(vectors, axis=1).astype(np.float64) + 1e-30
+        ends = lengths.cumsum()
+        at = ends.searchsorted((np.arange(most) + 0.5) * (ends[-1] / most))
+        chosen = (vectors[at] * (ends[-1] / most / lengths[at])[:, None]).astype(np.float32)
+    out = np.empty(len(vectors))
+
+    def add_up(start: int, stop: int) -> None:
+        for first in range(start, stop, 32):
+            products = vectors[first : min(first + 32, stop)] @ chosen.T
+            out[first : first + len(products)] = np.abs(products, out=products).sum(axis=1)
+
+    with serial_blas():
+        run(add_up, cut(len(vectors), len(chosen) + chosen.size / 40), threads)
+    return out

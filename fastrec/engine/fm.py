@@ -94,16 +94,26 @@ class Machine:
         return out
 
 
+def score(parameters: np.ndarray, tuples: Csr, threads: int | None) -> np.ndarray:
+    """The scores of a plain machine, one of a single field, from its `parameters`."""
+    if len(tuples.columns) < tuples.width:  # a few rows should not pay for every feature
+        used, columns = np.unique(tuples.columns, return_inverse=True)
+        parameters = parameters[np.append(used, -1)]
+        tuples = Csr(tuples.offsets, columns.astype(np.int32), tuples.values, len(used))
+    machine = Machine(Fields([tuples.width], [[1]], [0], [0]), parameters.shape[1] - 1, threads)
+    machine.parameters[:] = parameters
+    return machine.score(tuples)
+
+
 def shard_count(batches: int) -> int:
     """As many shards as leave an epoch enough rounds to learn as one thread would."""
     return next(shards for shards in (32, 16, 8, 4, 2, 1) if batches >= 4 * shards * (shards - 1))
 
 
-def batch_bounds(offsets: np.ndarray, tuples: np.ndarray | None = None) -> list[int]:
-    """Cut rows into batches by their entries. `tuples` counts up to each row, if rows hold many."""
+def batch_bounds(offsets: np.ndarray, tuples: int) -> list[int]:
+    """Cut rows, which hold this many tuples in all, into batches with like numbers of entries."""
     entries = int(offsets[-1])
-    count = len(offsets) - 1 if tuples is None else int(tuples[-1])
-    batches = max(count // BATCH_TUPLES, entries // (32 * BATCH_TUPLES), 1)
+    batches = max(tuples // BATCH_TUPLES, entries // (32 * BATCH_TUPLES), 1)
     batches -= batches % shard_count(batches)
     inner = offsets.searchsorted(np.arange(1, batches) * (entries / batches))
     return sorted({0, *inner.tolist(), len(offsets) - 1})

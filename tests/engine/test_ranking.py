@@ -35,6 +35,8 @@ def test_top_n_and_ranks_agree_with_a_stable_sort(queries, items, depth, n, rest
     ids, values = ranking.top_n(job, n, filter, 2)
     ranks = iter(ranking.ranks(job, as_csr(targets), filter, 2))
     assert np.array_equal(ranking.all_scores(job, 2), x @ y.T)
+    unpacked = job._replace(part=lambda start, stop: native.Dots(x[start:stop], y))
+    assert np.array_equal(ranking.top_n(unpacked, n, filter, 2), (ids, values))
     for q in range(queries):
         order = references.order(scores[q])
         best = order[:n]
