@@ -1,0 +1,271 @@
+"""What all basket models share: ids, filters, top-N, batches and saving."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from fastrec._kernels import native
+from fastrec.data.baskets import Baskets
+from fastrec.engine import ranking
+from fastrec.engine.sparse import Csr, offsets_from
+from fastrec.engine.threads import cut
+from fastrec.models import storage
+from fastrec.models.catalogue import Catalogue, by_customer, is_per_query
+from fastrec.models.history import merge_customers
+from fastrec.models.queries import Queries
+from fastrec.models.results import Recommendations, batch_frame
+from fastrec.models.settings import Configurable, check_whole
+from fastrec.models.visits import Visits
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Learned = dict[str, Any]  # arrays and sparse matrices by name: all that is saved of a model
+Scorer = Callable[[Queries], native.Scores]
+
+_MAX_N = 2**31 - 1
+_STREAMED_ROWS = 500_000
+
+
+class Fitted(NamedTuple):
+    catalogue: Catalogue
+    learned: Learned
+    scorer: Scorer
+    similar: Scorer
+
+
+@dataclass(eq=False, repr=False)
+class Model(Configurable):
+    """A model defines `_learn` and `_scorer`, both on integer codes."""
+
+    # The entries of `Learned` that have a row for each customer; `_describe` makes more rows.
+    _per_customer: ClassVar[tuple[str, ...]] = ()
+    # Rough nanoseconds to score one item for one query, which sizes the chunks.
+    _item_cost: ClassVar[float] = 0.4
+
+    def _learn(self, visits: Visits) -> Learned:
+        return {}
+
+    def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
+        """How to score a chunk of queries. The result is shared between threads."""
+        raise NotImplementedError
+
+    def _similar(self, learned: Learned, scorer: Scorer) -> Scorer:
+        """How `similar_items` scores a guest's cart of one item."""
+        return scorer
+
+    def _describe(self, learned: Learned, visits: Visits) -> Learned:
+        """The `_per_customer` entries for the customers of other visits."""
+        return {}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._fitted: Fitted | None = None
+
+    def _forget(self) -> None:
+        self._fitted = None
+
+    def _install(self, catalogue: Catalogue, learned: Learned) -> Self:
+        scorer = self._scorer(learned, catalogue)
+        self._fitted = Fitted(catalogue, learned, scorer, self._similar(learned, scorer))
+        return self
+
+    @property
+    def _state(self) -> Fitted:
+        if self._fitted is None:
+            raise ValueError(f"this {type(self).__name__} is not fitted: call fit(baskets) first")
+        return self._fitted
+
+    @property
+    def catalogue(self) -> Catalogue:
+        """The items and customers that the model knows."""
+        return self._state.catalogue
+
+    @property
+    def items(self) -> np.ndarray:
+        """The items' ids in the order of `score`'s columns: most popular first."""
+        return self.catalogue.items.values
+
+    @property
+    def customers(self) -> np.ndarray:
+        """The ids of the customers whose history the model has."""
+        return self.catalogue.customers.values
+
+    def fit(self, train: Baskets) -> Self:
+        """Learn from baskets. If this fails, the model stays as it was."""
+        self._check_settings()
+        check_baskets("train", train)
+        catalogue, visits = Catalogue.of(train, self.threads)
+        return self._install(catalogue, self._learn(visits))
+
+    def score(self, baskets: Iterable[Iterable[Any]], customers: Any = None) -> np.ndarray:
+        """A queries × items array, for a list of lists of item ids. Nothing is filtered out."""
+        queries, _ = self.catalogue.queries(baskets, customers)
+        return ranking.all_scores(self.job(queries), self.threads)
+
+    def recommend(
+        self,
+        basket: Iterable[Any] = (),
+        customer: Any = None,
+        n: int = 10,
+        exclude: Any = None,
+        candidates: Iterable[Any] | None = None,
+        repeats: str = "allow",
+        sold_within: float | None = None,
+    ) -> Recommendations:
+        """The best `n` items to offer, never one that is in the basket.
+
+        `exclude` and `candidates` list items to leave out and to choose from. `repeats` is
+        "allow", "exclude" (only items new to the customer) or "only". `sold_within` keeps to items
+        sold in that many last days of the training data.
+        """
+        options = exclude, candidates, repeats, sold_within
+        codes, scores, unknown = self._top((basket,), (customer,), n, *options)
+        return Recommendations.of(self.catalogue, codes[0], scores[0], unknown)
+
+    def recommend_batch(
+        self,
+        baskets: Iterable[Iterable[Any]] | None = None,
+        customers: Iterable[Any] | None = None,
+        n: int = 10,
+        exclude: Any = None,
+        candidates: Iterable[Any] | None = None,
+        repeats: str = "allow",
+        sold_within: float | None = None,
+    ) -> pd.DataFrame:
+        """`recommend` for many queries: a frame of `query, customer, rank, item, score[, name]`.
+
+        Without `baskets` the carts are empty, and without `customers` either, all are served.
+        `exclude` may also be a list for each query, or a mapping from customers to lists.
+        """
+        baskets, customers = self._batch(baskets, customers)
+        options = exclude, candidates, repeats, sold_within
+        codes, scores, unknown = self._top(baskets, customers, n, *options)
+        return batch_frame(self.catalogue, codes, scores, customers, unknown)
+
+    def recommend_stream(
+        self,
+        baskets: Iterable[Iterable[Any]] | None = None,
+        customers: Iterable[Any] | None = None,
+        n: int = 10,
+        exclude: Any = None,
+        **options: Any,
+    ) -> Iterator[pd.DataFrame]:
+        """The frame of `recommend_batch` in pieces of bounded size."""
+        baskets, customers = self._batch(baskets, customers)
+        check_whole("n", n, 1, _MAX_N)
+        if isinstance(exclude, Mapping):
+            exclude = by_customer(exclude)
+        options["candidates"], exclude = _kept(options.get("candidates")), _kept(exclude)
+        per_query = isinstance(exclude, list) and is_per_query(exclude)
+        step = max(_STREAMED_ROWS // min(n, len(self.items)), 1)
+        for start in range(0, max(len(baskets), 1), step):
+            part = slice(start, start + step)
+            some = None if customers is None else customers[part]
+            excluded = exclude[part] if per_query else exclude
+            frame = self.recommend_batch(baskets[part], some, n, excluded, **options)
+            frame["query"] += start
+            yield frame
+
+    def similar_items(self, item: Any, n: int = 10, **options: Any) -> Recommendations:
+        """The items most like one item. Takes `exclude`, `candidates` and `sold_within`."""
+        catalogue = self.catalogue
+        queries, unknown = catalogue.queries([[item]], None)
+        if unknown:
+            raise ValueError(f"the model does not know the item {item!r}")
+        check_whole("n", n, 1, _MAX_N)
+        job = ranking.Job(lambda *_: self._state.similar(queries), [0, 1], len(catalogue.items))
+        codes, scores = ranking.top_n(job, n, catalogue.filter(queries, **options))
+        return Recommendations.of(catalogue, codes[0], scores[0], [])
+
+    def with_history(self, baskets: Baskets, replace: bool = False) -> Self:
+        """A copy that also knows the customers of `baskets`, without fitting again.
+
+        With `replace`, these baskets become the whole history of a customer who is known already.
+        Items that the model has never seen are skipped.
+        """
+        check_baskets("baskets", baskets)
+        catalogue, learned, *_ = self._state
+        visits = Visits.of(baskets, baskets.items.codes(catalogue.items), self.threads)
+        known = {name: learned[name] for name in self._per_customer}
+        catalogue, described = merge_customers(
+            catalogue, known, baskets.customers, visits, self._describe(learned, visits), replace
+        )
+        return type(self)(**self.get_params())._install(catalogue, learned | described)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one file, which `fastrec.load` reads. An earlier file survives a failure."""
+        storage.save(path, self, self.catalogue, self._state.learned)
+
+    def job(self, queries: Queries) -> ranking.Job:
+        """Queries in the catalogue's codes, ready for `engine.ranking`."""
+        catalogue, _, scorer, _ = self._state
+        count, width = len(queries.rows), len(catalogue.popularity)
+
+        def part(start: int, stop: int) -> native.Scores:
+            some = queries.part(start, stop)
+            if count == 1 and (some.sizes[0] or some.customers[0] >= 0):
+                return scorer(some)
+            cold = (some.sizes == 0) & (some.customers < 0)
+            return native.Patched(scorer(some), cold.view(np.uint8), catalogue.popularity)
+
+        if count == 1:
+            return ranking.Job(part, [0, 1], width)
+        per_query = 500 + width * self._item_cost
+        bounds = cut(offsets_from(queries.sizes), per_query, 30, 1_000_000, multiple=6)
+        return ranking.Job(part, bounds, width)
+
+    def ranks(self, queries: Queries, targets: Csr) -> np.ndarray:
+        """Where each query's targets would come in its recommendations, from 1; 0 for nowhere."""
+        filter = self.catalogue.filter(queries)
+        return ranking.ranks(self.job(queries), targets, filter, self.threads)
+
+    def _top(
+        self, baskets: Any, customers: Any, n: int, *options: Any
+    ) -> tuple[np.ndarray, np.ndarray, list[Any]]:
+        if type(n) is not int or n < 1:
+            check_whole("n", n, 1, _MAX_N)
+        catalogue = self.catalogue
+        queries, unknown = catalogue.queries(baskets, customers)
+        filter = catalogue.filter(queries, customers, *options)
+        return *ranking.top_n(self.job(queries), n, filter, self.threads), unknown
+
+    def _batch(self, baskets: Any, customers: Any) -> tuple[Sequence[Any], Sequence[Any] | None]:
+        if baskets is None and customers is None:
+            customers = self.customers
+        baskets, customers = _kept(baskets), _kept(customers)
+        for name, value in (("baskets", baskets), ("customers", customers)):
+            if not isinstance(value, list | None):
+                raise TypeError(f"{name} must be a list, one entry a query, not {value!r:.60}")
+        baskets = [()] * len(customers) if baskets is None else baskets
+        if customers is not None and len(baskets) != len(customers):
+            raise ValueError(f"got {len(baskets)} baskets but {len(customers)} customers")
+        return baskets, customers
+
+    def __getstate__(self) -> tuple[dict[str, Any], tuple[Catalogue, Learned] | None]:
+        return self.get_params(), self._fitted and self._fitted[:2]
+
+    def __setstate__(self, state: tuple[dict[str, Any], tuple[Catalogue, Learned] | None]) -> None:
+        settings, fitted = state
+        vars(self).update(settings, _fitted=None)
+        if fitted:
+            self._install(*fitted)
+
+
+def check_baskets(name: str, baskets: Any) -> None:
+    if not isinstance(baskets, Baskets):
+        raise TypeError(f"{name} must be Baskets from fastrec.read, not {type(baskets).__name__}")
+    if not len(baskets):
+        raise ValueError(f"{name} holds no baskets")
+
+
+def _kept(values: Any) -> Any:
+    """A collection as a list that can be sliced and read again; anything else as it is."""
+    if isinstance(values, list | str | bytes | Mapping) or not isinstance(values, Iterable):
+        return values
+    return values.tolist() if hasattr(values, "tolist") else list(values)

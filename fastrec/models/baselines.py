@@ -1,0 +1,47 @@
+"""What any other model has to beat."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastrec._kernels import native
+from fastrec.engine.similarity import similarity
+from fastrec.engine.sparse import diagonal
+from fastrec.models.base import Learned, Model, Scorer
+from fastrec.models.catalogue import Catalogue
+from fastrec.models.visits import Visits
+
+
+@dataclass(eq=False, repr=False)
+class Popularity(Model):
+    """Offers the best sellers: an item's score is its number of training lines."""
+
+    def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
+        return lambda queries: native.Given(catalogue.popularity[None], len(queries.rows))
+
+
+@dataclass(eq=False, repr=False)
+class PersonalFrequency(Model):
+    """Offers what the customer buys most: an item's score is their own lines of it."""
+
+    def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
+        identity = native.Table(diagonal(np.ones(len(catalogue.items))), catalogue.popularity)
+        return lambda queries: native.Sums(
+            native.Lists(catalogue.history, queries.customers), identity
+        )
+
+
+@dataclass(eq=False, repr=False)
+class BoughtTogether(Model):
+    """Sums, over the cart, the cosine similarity of items as sets of baskets.
+
+    For an empty cart it sums over the customer's history, weighted by log(1 + lines).
+    """
+
+    def _learn(self, visits: Visits) -> Learned:
+        baskets = visits.sampled(self.seed).baskets.ones()
+        return {"similarity": similarity(baskets, "cosine", threads=self.threads)}
+
+    def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
+        table, history = native.Table(learned["similarity"]), catalogue.log_history()
+        return lambda queries: native.Sums(queries.carts_or(history), table)

@@ -1,0 +1,119 @@
+"""The basket-sensitive factorization machine of Le, Lauw and Fang (2017), and its constraint."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastrec._kernels import native
+from fastrec.engine import fm
+from fastrec.engine.ranking import as_array
+from fastrec.models.base import Learned, Model, Scorer
+from fastrec.models.catalogue import Catalogue
+from fastrec.models.queries import Queries
+from fastrec.models.settings import check_choice, check_flag, check_number, check_whole
+from fastrec.models.tuples import TupleSampler, positive_pmi
+from fastrec.models.vectors import cosine_scorer
+from fastrec.models.visits import Visits
+
+
+@dataclass(eq=False, repr=False)
+class BSFM(Model):
+    """For customer u, basket B and target j, with s = Σ z over B:
+
+        F = bias + linear terms + γ1 x_u·y_j + γ2 y_j·s + γ3 ½(‖s‖² − Σ‖z‖²) + γ4 x_u·s
+
+    `associations` is (γ1, γ2, γ3, γ4), each 0 or 1. `normalize` divides s by √|B|. Each bought
+    item is a positive, with `negatives` never-bought targets drawn afresh each epoch;
+    `negative_basket` is "kept", or "replaced" by never-bought items too, as in the papers.
+    `regularization` is one λ, or three for customers, targets and basket items. `constraint` > 0
+    gives CBFM, which pulls together the scores of a basket's correlated positives.
+
+    Scores leave out the terms that are the same for every target.
+    """
+
+    factors: int = 64
+    associations: Sequence[int] = (1, 1, 0, 0)
+    constraint: float = 0.0
+    negatives: int = 4
+    negative_basket: str = "kept"
+    normalize: bool = True
+    epochs: int = 10
+    learning_rate: float = 0.1
+    regularization: float | Sequence[float] = (0.04, 0.003, 0.001)
+
+    _per_customer = ("customers",)
+    _item_cost = 1.0
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_whole("factors", self.factors, 1, fm.MAX_FACTORS)
+        switches = self.associations
+        if np.shape(switches) != (4,) or not all(switch in (0, 1) for switch in switches):
+            raise ValueError(f"associations must be four of 0 or 1, as (1, 1, 1, 0): {switches!r}")
+        check_number("constraint", self.constraint, 0, 100)
+        check_whole("negatives", self.negatives, 1, 100)
+        check_choice("negative_basket", self.negative_basket, ("kept", "replaced"))
+        check_flag("normalize", self.normalize)
+        check_whole("epochs", self.epochs, 1, 10_000)
+        check_number("learning_rate", self.learning_rate, 1e-9, 1e6)
+        for penalty in self._penalties():
+            check_number("regularization, one number or three,", penalty, 0, 1e3)
+
+    def _penalties(self) -> list[float]:
+        given = np.array(self.regularization, object)
+        return given.tolist() if given.shape == (3,) else [given.tolist()] * 3
+
+    def _machine(self, visits: Visits, rates: Sequence[float]) -> fm.Machine:
+        customer_target, target_basket, within_basket, customer_basket = self.associations
+        coupling = [
+            [0, customer_target, customer_basket],
+            [customer_target, 0, target_basket],
+            [customer_basket, target_basket, within_basket],
+        ]
+        ends = np.cumsum([visits.n_customers, visits.n_items, visits.n_items]).tolist()
+        fields = fm.Fields(ends, coupling, rates, self._penalties())
+        return fm.Machine(fields, self.factors, self.threads)
+
+    def _sampler(self, visits: Visits) -> TupleSampler:
+        replaced = self.negative_basket == "replaced"
+        return TupleSampler(visits, self.negatives, replaced, bool(self.normalize), self.seed)
+
+    def _learn(self, visits: Visits) -> Learned:
+        machine, sampler = self._machine(visits, [self.learning_rate] * 3), self._sampler(visits)
+        machine.randomize(self.seed)
+        ties = None
+        if self.constraint:
+            pmi = positive_pmi(sampler.baskets, self.threads)
+            ties = native.Lists(pmi.with_values(float(self.constraint) * pmi.values))
+        sampler.train(machine, self.epochs, ties)
+        customers, items = np.split(machine.parameters, [visits.n_customers])
+        return {"customers": customers.copy(), "items": items.copy()}
+
+    def _describe(self, learned: Learned, visits: Visits) -> Learned:
+        """Trains the customers' vectors alone, with the items held still."""
+        machine = self._machine(visits, [self.learning_rate, 0, 0])
+        machine.parameters[visits.n_customers :] = learned["items"]
+        self._sampler(visits).train(machine, self.epochs)
+        return {"customers": machine.parameters[: visits.n_customers].copy()}
+
+    def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
+        # Each row is a vector and then a linear weight: targets, basket items, and the bias.
+        targets, members = np.split(learned["items"][:-1], 2)
+        panels, members = native.Panels(targets), native.Table(members)
+        customers, normalize = learned["customers"], self.normalize
+        by_customer, by_basket = map(float, self.associations[:2])
+
+        def scores(queries: Queries) -> native.Scores:
+            vectors = as_array(native.Sums(queries.carts(), members))
+            sizes = np.maximum(queries.sizes, 1, dtype=np.float32)[:, None] if normalize else 1
+            vectors *= by_basket / np.sqrt(sizes, dtype=np.float32)
+            if by_customer and len(customers):
+                vectors += customers[queries.customers] * (queries.customers >= 0)[:, None]
+            vectors[:, -1] = 1
+            return native.Products(vectors, panels)
+
+        return scores
+
+    def _similar(self, learned: Learned, scorer: Scorer) -> Scorer:
+        return cosine_scorer(np.split(learned["items"][:-1, :-1], 2)[0])

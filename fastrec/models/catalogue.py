@@ -1,0 +1,159 @@
+"""What every fitted model knows about the shop, and the way from its ids to codes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastrec._kernels import native
+from fastrec.data.baskets import Baskets
+from fastrec.data.ids import Ids, id_text
+from fastrec.engine.sparse import Csr
+from fastrec.models.queries import Queries
+from fastrec.models.settings import check_choice, check_number
+from fastrec.models.visits import Visits
+
+REPEATS = ("allow", "exclude", "only")
+_SEQUENCES = (list, tuple, set, frozenset, np.ndarray)
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """Items come most popular first, so that the kernels' tie rule, the lower column, is ours."""
+
+    items: Ids
+    names: np.ndarray | None
+    popularity: np.ndarray  # lines sold
+    idle_days: np.ndarray | None  # from an item's last sale to the end of the data
+    customers: Ids
+    history: Csr  # customers × items lines
+
+    @classmethod
+    def of(cls, baskets: Baskets, threads: int | None) -> tuple[Catalogue, Visits]:
+        lines = lines_sold(baskets)
+        order = np.argsort(-lines, kind="stable")
+        visits = Visits.of(baskets, order, threads)
+        idle_days = None
+        if visits.days is not None:
+            last = np.full(len(order), -np.inf)
+            np.maximum.at(last, visits.baskets.columns, visits.days.repeat(baskets.sizes))
+            idle_days = last.max() - last
+        names = None if baskets.names is None else baskets.names[order]
+        items, popularity = baskets.items.take(order), lines[order].astype(np.float32)
+        return cls(items, names, popularity, idle_days, baskets.customers, visits.history), visits
+
+    def log_history(self) -> Csr:
+        """Customers × items log(1 + lines)."""
+        return self.history.with_values(np.log1p(self.history.values))
+
+    def queries(self, baskets: Any, customers: Any) -> tuple[Queries, list[Any]]:
+        """The queries for lists of item ids, and the ids among them that are unknown."""
+        unknown: dict[Any, None] = {}
+        matrix = self._matrix(baskets, unknown)
+        if customers is None:
+            codes = np.full(matrix.height, -1, np.int32)
+        else:
+            codes = self.customers.codes(customers)
+        if len(codes) != matrix.height:
+            raise ValueError(f"got {matrix.height} baskets but {len(codes)} customers")
+        return Queries.of(matrix, codes), [*unknown]
+
+    def _matrix(self, lists: Iterable[Iterable[Any]], unknown: dict[Any, None]) -> Csr:
+        code, offsets = self.items.code, [0]
+        columns: list[int] = []
+        for items in lists:
+            if type(items) is not list and type(items) is not tuple:
+                items = _listed(items)
+            if items:
+                codes = {*map(code, items)}
+                if -1 in codes:
+                    codes.remove(-1)
+                    unknown.update((item, None) for item in items if code(item) < 0)
+                columns += sorted(codes)
+            offsets.append(len(columns))
+        ones = self._ones[: len(columns)] if len(offsets) == 2 else np.ones(len(columns), "f4")
+        return Csr(np.array(offsets), np.array(columns, np.int32), ones, len(self.popularity))
+
+    @cached_property
+    def _ones(self) -> np.ndarray:
+        return np.ones(len(self.items), np.float32)
+
+    def filter(
+        self,
+        queries: Queries,
+        customers: Sequence[Any] | None = None,
+        exclude: Any = None,
+        candidates: Any = None,
+        repeats: str = "allow",
+        sold_within: float | None = None,
+    ) -> native.Filter:
+        """What may not be offered: the cart's own items, and whatever the options rule out."""
+        excluded, only, ceiling = [queries.carts()], None, None
+        if repeats != "allow":
+            check_choice("repeats", repeats, REPEATS)
+            bought = native.Lists(self.history, queries.customers)
+            if repeats == "only":
+                only = bought
+            else:
+                excluded.append(bought)
+        if exclude is not None:
+            excluded.append(self._exclusions(exclude, customers, len(queries.rows)))
+        if candidates is not None or sold_within is not None:
+            ceiling = self._ceiling(candidates, sold_within)
+        return native.Filter(excluded, only, ceiling)
+
+    def _exclusions(self, exclude: Any, customers: Any, count: int) -> native.Lists:
+        if isinstance(exclude, Mapping):
+            if customers is None:
+                raise ValueError("exclusions by customer need the customers of the queries")
+            by_id = by_customer(exclude)
+            exclude = [by_id.get(id_text(customer), ()) for customer in customers]
+        elif not is_per_query(exclude := _listed(exclude)):
+            return native.Lists(self._matrix([exclude], {}), np.zeros(count, np.int32))
+        if len(exclude) != count:
+            raise ValueError(f"got {count} baskets but {len(exclude)} lists to exclude")
+        return native.Lists(self._matrix(exclude, {}))
+
+    def _ceiling(self, candidates: Any, sold_within: float | None) -> np.ndarray:
+        ceiling = np.full(len(self.items), np.inf if candidates is None else -np.inf, np.float32)
+        if candidates is not None:
+            codes = self.items.codes(_listed(candidates))
+            ceiling[codes[codes >= 0]] = np.inf
+        if sold_within is not None:
+            check_number("sold_within", sold_within, 0, 1e6)
+            if self.idle_days is None:
+                raise ValueError("sold_within needs times, and the model was fitted without any")
+            ceiling[self.idle_days > sold_within] = -np.inf
+        return ceiling
+
+
+def lines_sold(baskets: Baskets) -> np.ndarray:
+    return np.bincount(baskets.item_codes, baskets.counts, baskets.n_items)
+
+
+class _ByCustomer(dict[str | None, list[Any]]):
+    """Lists of items under each customer's id as text."""
+
+
+def by_customer(exclude: Mapping[Any, Any]) -> Mapping[Any, list[Any]]:
+    """Make a mapping ready for look-ups; doing so again costs nothing."""
+    if isinstance(exclude, _ByCustomer):
+        return exclude
+    result = _ByCustomer()
+    for customer, items in exclude.items():
+        result.setdefault(id_text(customer), []).extend(_listed(items))
+    return result
+
+
+def is_per_query(exclude: Sequence[Any]) -> bool:
+    return len(exclude) > 0 and isinstance(exclude[0], _SEQUENCES)
+
+
+def _listed(items: Any) -> list[Any]:
+    if isinstance(items, str | bytes) or not isinstance(items, Iterable):
+        raise TypeError(f"expected a list of item ids, not {items!r:.60}: write [{items!r:.60}]")
+    return items.tolist() if hasattr(items, "tolist") else list(items)

@@ -1,0 +1,110 @@
+"""Rendle's (2010) factorization machine, as a binary classifier on any sparse matrix."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from fastrec._kernels import native
+from fastrec.engine import fm
+from fastrec.engine.progress import steps
+from fastrec.engine.sparse import as_csr, take_rows
+from fastrec.models.settings import Configurable, check_number, check_whole
+
+
+@dataclass(eq=False, repr=False)
+class FactorizationMachine(Configurable):
+    """F(x) = b + Σ w_i x_i + Σ_{i<j} (v_i · v_j) x_i x_j, fitted to the logistic loss by Adagrad.
+
+    It has scikit-learn's classifier methods. After `fit`, `intercept_`, `coef_` and `vectors_`
+    hold b, w and v, and `classes_` the two labels.
+    """
+
+    factors: int = 8
+    epochs: int = 10
+    learning_rate: float = 0.1
+    regularization: float = 0.001
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_whole("factors", self.factors, 1, fm.MAX_FACTORS)
+        check_whole("epochs", self.epochs, 1, 100_000)
+        check_number("learning_rate", self.learning_rate, 1e-9, 1e6)
+        check_number("regularization", self.regularization, 0, 1e3)
+
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from the rows of a sparse matrix or an array, and labels of two kinds."""
+        self._check_settings()
+        tuples, y = as_csr(X, self.threads), np.asarray(y)
+        if y.shape != (tuples.height,):
+            raise ValueError(f"X has {tuples.height} rows, but y has the shape {y.shape}")
+        classes = np.unique(y)
+        if len(classes) != 2 or (classes != classes).any():
+            raise ValueError(f"y must hold two classes, not {classes.tolist()!r:.80}")
+        # Rows are shuffled once and read in order after that; each epoch shuffles whole batches.
+        generator = np.random.default_rng(self.seed)
+        order = generator.permutation(tuples.height)
+        tuples = take_rows(tuples, order, self.threads)
+        lists, labels = native.Lists(tuples), np.where(y == classes[1], 1, -1).astype("f4")[order]
+        bounds = fm.batch_bounds(tuples.offsets, tuples.height)
+        batches = [fm.Batch(lists, labels, *bounds[at : at + 2]) for at in range(len(bounds) - 1)]
+        fields = fm.Fields([tuples.width], [[1]], [self.learning_rate], [self.regularization])
+        machine = fm.Machine(fields, self.factors, self.threads)
+        machine.randomize(self.seed)
+        for _ in steps(range(self.epochs), "FM epochs"):
+            generator.shuffle(batches)  # type: ignore[arg-type]
+            machine.epoch(len(batches), lambda index, _: batches[index])
+        self.classes_, self.n_features_in_ = classes, tuples.width
+        self.parameters_ = machine.parameters.copy()
+        return self
+
+    @property
+    def intercept_(self) -> float:
+        return float(self.parameters_[-1, -1])
+
+    @property
+    def coef_(self) -> np.ndarray:
+        return self.parameters_[:-1, -1]
+
+    @property
+    def vectors_(self) -> np.ndarray:
+        return self.parameters_[:-1, :-1]
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """F for each row: the log odds of `classes_[1]`."""
+        if "parameters_" not in vars(self):
+            raise ValueError("this FactorizationMachine is not fitted: call fit(X, y) first")
+        tuples = as_csr(X, self.threads)
+        if tuples.width != self.n_features_in_:
+            raise ValueError(f"X has {tuples.width} columns, but fit saw {self.n_features_in_}")
+        scores = fm.score(self.parameters_, tuples, self.threads)
+        if not np.isfinite(scores).all():
+            raise FloatingPointError("a score overflowed: scale the features down")
+        return scores
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """A column of probabilities for each of `classes_`."""
+        scores = self.decision_function(X).astype(np.float64)
+        return np.exp(-np.logaddexp(0, np.column_stack([scores, -scores])))
+
+    def predict(self, X: Any) -> np.ndarray:
+        positive = self.decision_function(X) > 0
+        return self.classes_[positive.astype(np.intp)]
+
+    def score(self, X: Any, y: Any) -> float:
+        """The share of rows predicted right."""
+        return float(np.mean(self.predict(X) == np.asarray(y)))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags(multi_class=False),
+            input_tags=InputTags(sparse=True),
+        )

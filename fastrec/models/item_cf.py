@@ -1,0 +1,113 @@
+"""The item-based collaborative filtering of Huynh (2019), after Li et al. (2009)."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fastrec._kernels import native
+from fastrec.engine import products
+from fastrec.engine.dense import absolute_sums
+from fastrec.engine.products import Matrix
+from fastrec.engine.ranking import as_array
+from fastrec.engine.similarity import SIMILARITIES, column_sums, operands
+from fastrec.engine.sparse import Csr, inverse_power, row_sums, scaled, transpose
+from fastrec.engine.walk import multiply_in_place, walk_matrix
+from fastrec.models.als import ALS
+from fastrec.models.base import Learned, Model, Scorer
+from fastrec.models.catalogue import Catalogue
+from fastrec.models.queries import Queries
+from fastrec.models.random_walk import check_walk
+from fastrec.models.settings import check_choice, check_flag, check_number
+from fastrec.models.vectors import cosine_scorer
+from fastrec.models.visits import Visits
+
+_PRUNED_WALK = 32  # entries a row of the walk that is applied to a pruned similarity
+
+
+@dataclass(eq=False, repr=False)
+class ItemCF(Model):
+    """Scores (e · S)_j / Σ_i |S[i, j]| × w_c[j], where e is 1 on the cart.
+
+    S is the `similarity`: "cosine", "conditional", "bipartite", or V Vᵀ for the item factors of
+    an `ALS`. With `walk`, e · W stands for e, W being `RandomWalk`'s matrix. The personal weight is
+    w_c = W A[c], with A = R / (row sum)^α and R = log(1 + lines); a guest gets the mean of A's
+    rows, and an empty cart scores w_c. `conditional_alpha` is the conditional similarity's own α.
+    """
+
+    similarity: str | ALS = "cosine"
+    walk: bool = False
+    alpha: float = 0.7
+    damping: float = 0.1
+    conditional_alpha: float = 1.0
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        if not isinstance(self.similarity, ALS):
+            check_choice("similarity, unless it is an ALS,", self.similarity, SIMILARITIES)
+        check_flag("walk", self.walk)
+        check_walk(self.alpha, self.damping)
+        check_number("conditional_alpha", self.conditional_alpha, 0, 2)
+
+    def _learn(self, visits: Visits) -> Learned:
+        purchases, threads = visits.sampled(self.seed).purchases(), self.threads
+        weights = walk_matrix(purchases, self.alpha, self.damping, "auto", True, threads)
+        mean = row_sums(transpose(self._shares(purchases), threads), threads) / purchases.height
+        everyone = Csr(np.array([0, len(mean)]), np.arange(len(mean), dtype="i4"), mean, len(mean))
+        guest = products.dense_product(everyone.with_values(mean.astype("f4")), weights, threads)
+        learned = {"weights": weights, "guest_weights": guest[0]}
+        if isinstance(self.similarity, ALS):
+            evidence = replace(self.similarity, threads=threads).item_factors(purchases)
+            scale = inverse_power(absolute_sums(evidence, threads))
+            learned["targets"] = (evidence * scale[:, None]).astype(np.float32)
+        else:
+            alpha = self.conditional_alpha if self.similarity == "conditional" else self.alpha
+            left, right = operands(purchases, self.similarity, alpha, threads)
+            right = scaled(right, None, inverse_power(column_sums(left, right, threads)), threads)
+            evidence = products.item_product(left, right, threads)
+        learned["evidence"] = self._walked(evidence, weights, purchases) if self.walk else evidence
+        return learned
+
+    def _walked(self, evidence: Matrix, weights: Matrix, purchases: Csr) -> Matrix:
+        """W @ evidence, so that serving costs no more with the walk than without."""
+        if isinstance(weights, np.ndarray) and isinstance(evidence, np.ndarray):
+            multiply_in_place(weights.T, evidence, self.threads)
+            return evidence
+        settings = self.alpha, self.damping, "auto", False, self.threads, _PRUNED_WALK
+        walk = walk_matrix(purchases, *settings)
+        assert isinstance(walk, Csr)
+        if isinstance(evidence, Csr):
+            return products.item_product(walk, evidence, self.threads)
+        return products.dense_product(walk, evidence, self.threads)
+
+    def _shares(self, purchases: Csr) -> Csr:
+        by_row = inverse_power(row_sums(purchases, self.threads), self.alpha)
+        return scaled(purchases, by_row, None, self.threads)
+
+    def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
+        shares = self._shares(catalogue.log_history())
+        weights = native.Table(learned["weights"], learned["guest_weights"])
+        cart_scores = self._cart_scorer(learned)
+        return lambda queries: native.Weighted(
+            cart_scores(queries), native.Sums(native.Lists(shares, queries.customers), weights)
+        )
+
+    def _cart_scorer(self, learned: Learned) -> Scorer:
+        """The score before the personal weight, which is 1 for an empty cart."""
+        evidence = learned["evidence"]
+        ones = np.ones(evidence.shape[0], np.float32)
+        if "targets" not in learned:
+            table = native.Table(evidence, ones)
+            return lambda queries: native.Sums(queries.carts(), table)
+        vectors, targets = native.Table(evidence), native.Panels(learned["targets"])
+
+        def scores(queries: Queries) -> native.Scores:
+            summed = as_array(native.Sums(queries.carts(), vectors))
+            empty = (queries.sizes == 0).view(np.uint8)
+            return native.Patched(native.Products(summed, targets), empty, ones)
+
+        return scores
+
+    def _similar(self, learned: Learned, scorer: Scorer) -> Scorer:
+        if "targets" in learned:
+            return cosine_scorer(learned["targets"])
+        return self._cart_scorer(learned)

@@ -1,0 +1,43 @@
+"""The basket-sensitive random walk of Li, Dias, Jarman, El-Deredy and Lisboa (2009)."""
+
+from dataclasses import dataclass
+
+from fastrec._kernels import native
+from fastrec.engine.walk import SOLVERS, walk_matrix
+from fastrec.models.base import Learned, Model, Scorer
+from fastrec.models.catalogue import Catalogue
+from fastrec.models.settings import check_choice, check_number
+from fastrec.models.visits import Visits
+
+
+@dataclass(eq=False, repr=False)
+class RandomWalk(Model):
+    """Scores e · W, where e is 1 on the cart and W = (1 − d)(I − dP)⁻¹.
+
+    P steps from an item through its buyers to their other items, `alpha` discounting busy
+    customers; d is `damping`. An empty cart starts from the customer's history instead.
+    `solver="iterative"` sums the series of P's powers, which "auto" does for a large catalogue.
+    """
+
+    alpha: float = 0.7
+    damping: float = 0.1
+    solver: str = "auto"
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_walk(self.alpha, self.damping)
+        check_choice("solver", self.solver, SOLVERS)
+
+    def _learn(self, visits: Visits) -> Learned:
+        purchases = visits.sampled(self.seed).purchases()
+        walk = walk_matrix(purchases, self.alpha, self.damping, self.solver, threads=self.threads)
+        return {"walk": walk}
+
+    def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
+        table, history = native.Table(learned["walk"]), catalogue.log_history()
+        return lambda queries: native.Sums(queries.carts_or(history), table)
+
+
+def check_walk(alpha: float, damping: float) -> None:
+    check_number("alpha", alpha, 0, 2)
+    check_number("damping", damping, 0, 0.99)

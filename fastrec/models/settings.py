@@ -1,0 +1,78 @@
+"""Checks of the values that users give as settings."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, fields, replace
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from fastrec.engine.threads import MAX_THREADS
+
+
+def check_whole(name: str, value: Any, low: int, high: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
+
+
+def check_number(name: str, value: Any, low: float, high: float) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+        raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def check_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+
+
+@dataclass(eq=False, kw_only=True, repr=False)
+class Configurable:
+    """Settings as dataclass fields, with scikit-learn's `get_params` and `set_params`."""
+
+    threads: int | None = None
+    seed: int = 0
+
+    # Settings that can change without fitting again.
+    _serving_settings: ClassVar[frozenset[str]] = frozenset({"threads"})
+
+    def __post_init__(self) -> None:
+        self._check_settings()
+
+    def _check_settings(self) -> None:
+        check_whole("seed", self.seed, 0, 2**63 - 1)
+        if self.threads is not None:
+            check_whole("threads", self.threads, 1, MAX_THREADS)
+
+    def _forget(self) -> None:
+        """Drop what was fitted."""
+        raise NotImplementedError
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings, as the constructor takes them."""
+        ordered = sorted(fields(self), key=lambda field: field.kw_only is True)
+        return {field.name: getattr(self, field.name) for field in ordered}
+
+    def set_params(self, **settings: Any) -> Self:
+        """Change settings. One that affects training leaves the model unfitted."""
+        current = self.get_params()
+        if unknown := settings.keys() - current.keys():
+            raise ValueError(
+                f"{type(self).__name__} has no setting {min(unknown)!r}: "
+                f"it has {', '.join(current)}"
+            )
+        replace(self, **settings)  # checks them before anything changes
+        changed = {name for name in settings if repr(settings[name]) != repr(current[name])}
+        if changed - self._serving_settings:
+            self._forget()
+        vars(self).update(settings)
+        return self
+
+    def __repr__(self) -> str:
+        defaults = {field.name: repr(field.default) for field in fields(self)}
+        changed = [f"{k}={v!r}" for k, v in self.get_params().items() if repr(v) != defaults[k]]
+        return f"{type(self).__name__}({', '.join(changed)})"

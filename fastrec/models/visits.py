@@ -1,0 +1,73 @@
+"""Training data as models see it: matrices over a catalogue's integer codes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fastrec.data.baskets import Baskets
+from fastrec.engine.products import top_product
+from fastrec.engine.sparse import Csr, stack, take_rows, transpose
+
+# Training that is quadratic in a basket's size sees at most this many of its items.
+SAMPLED_ITEMS = 256
+
+
+@dataclass(frozen=True)
+class Visits:
+    """Baskets × items counts of lines in time order, with each basket's customer (−1 for a
+    guest) and its time in days since 1970, if there are times."""
+
+    baskets: Csr
+    customers: np.ndarray
+    days: np.ndarray | None
+    n_customers: int
+    threads: int | None
+
+    @classmethod
+    def of(cls, baskets: Baskets, columns: np.ndarray, threads: int | None) -> Visits:
+        """`columns[j]` is the code in `baskets` of the catalogue's item j, or −1."""
+        counts = baskets.counts.astype(np.float32)
+        matrix = Csr(baskets.offsets, baskets.item_codes, counts, baskets.n_items)
+        by_item = take_rows(transpose(matrix, threads), columns, threads)
+        days = None if baskets.times is None else baskets.times.astype(np.int64) / 86_400
+        return cls(
+            transpose(by_item, threads), baskets.customer_codes, days, baskets.n_customers, threads
+        )
+
+    @property
+    def n_items(self) -> int:
+        return self.baskets.width
+
+    @cached_property
+    def by_customer(self) -> Csr:
+        """Customers × baskets: 1 where the basket is the customer's."""
+        known = self.customers >= 0
+        offsets = np.concatenate([[0], np.cumsum(known)])
+        owners = Csr(offsets, self.customers[known], np.ones(offsets[-1], "f4"), self.n_customers)
+        return transpose(owners, self.threads)
+
+    @cached_property
+    def history(self) -> Csr:
+        """Customers × items counts of lines."""
+        return top_product(self.by_customer, self.baskets, self.n_items, self.threads)
+
+    def purchases(self) -> Csr:
+        """R = log(1 + count), with a row for each customer and then for each guest's basket."""
+        counts, guests = self.history, np.flatnonzero(self.customers < 0)
+        if len(guests):
+            counts = stack([counts, take_rows(self.baskets, guests, self.threads)])
+        return counts.with_values(np.log1p(counts.values))
+
+    def sampled(self, seed: int) -> Visits:
+        """The same visits, with each large basket cut to a random SAMPLED_ITEMS of its items."""
+        sizes = self.baskets.lengths
+        large = np.flatnonzero(sizes > SAMPLED_ITEMS)
+        if not len(large):
+            return self
+        generator, keep = np.random.default_rng(seed), np.ones(len(self.baskets.columns), bool)
+        for start, size in zip(self.baskets.offsets[large], sizes[large], strict=True):
+            keep[start + generator.permutation(size)[SAMPLED_ITEMS:]] = False
+        return replace(self, baskets=self.baskets.where(keep))
