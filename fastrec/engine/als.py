@@ -36,10 +36,12 @@ class Rows:
         self.bounds = cut(confidence.offsets, per_row, per_entry, shortest)
         self.grams = np.empty((len(self.bounds) - 1, width, width), dtype)
 
-    def solve(self, x: np.ndarray, fixed: np.ndarray, lower: np.ndarray, exact: bool) -> np.ndarray:
+    def solve(
+        self, x: np.ndarray, fixed: np.ndarray, lower: np.ndarray, cg_steps: int | None
+    ) -> np.ndarray:
         """Move `x` to the basis of `fixed` by `lower` and improve it. Returns its Gram matrix."""
         offsets, columns, values, _ = self.confidence
-        steps, tolerance = _exact(x) if exact else (CG_STEPS, _CG_TOLERANCE)
+        steps, tolerance = _exact(x) if cg_steps is None else (cg_steps, _CG_TOLERANCE)
 
         def solve_chunk(chunk: int, after: int) -> None:
             start, stop = self.bounds[chunk], self.bounds[after]
@@ -81,6 +83,7 @@ class Solver:
         regularization: float = 0.1,
         exact: bool = False,
         threads: int | None = None,
+        cg_steps: int = CG_STEPS,
     ) -> None:
         k = items.shape[1]
         if not 1 <= k <= MAX_FACTORS:
@@ -88,7 +91,8 @@ class Solver:
         given = (confidence.height, k) if customers is None else customers.shape, items.shape
         if given != ((confidence.height, k), (confidence.width, k)):
             raise ValueError(f"factors of shapes {given} do not fit a {confidence.shape} matrix")
-        self.regularization, self.exact, self.threads = regularization, exact, threads
+        self.regularization, self.threads = regularization, threads
+        self.steps = None if exact else cg_steps
         self._customers = _Side(Rows(confidence, k, threads), customers, k)
         self._items = _Side(Rows(transpose(confidence, threads), k, threads), items, k)
         self._items.gram = _gram(self._items.x, threads)[:k, :k]
@@ -104,7 +108,7 @@ class Solver:
         inverse = _lower_inverse(lower)
         _whiten(fixed.x, inverse, self.threads)
         fixed.basis, side.basis = lower.T @ fixed.basis, inverse @ side.basis
-        gram = side.rows.solve(side.x, fixed.x, _padded_square(lower, dtype), self.exact)[:k, :k]
+        gram = side.rows.solve(side.x, fixed.x, _padded_square(lower, dtype), self.steps)[:k, :k]
         side.gram = np.where(np.tri(k, dtype=bool), gram, gram.T).astype(np.float64)
 
     def factors(self) -> tuple[np.ndarray, np.ndarray]:

@@ -90,6 +90,20 @@ def top_product(
     return Csr(offsets_from(counts), columns[:end], values[:end], width)
 
 
+def top_of_row(
+    row: native.Lists, right: Csr, keep: int, filter: native.Filter
+) -> tuple[np.ndarray, np.ndarray]:
+    """The columns and values of a ranked `top_product` for one row, without its set-up."""
+    width = right.width
+    keep = min(keep, width)
+    columns, values = np.empty(keep, np.int32), np.empty(keep, np.float32)
+    length = keep and native.product_rows(
+        row, native.Lists(right), width, keep, filter, True, _accumulator(width),
+        0, 1, np.empty(1, np.int32), columns, values,
+    )  # fmt: skip
+    return columns[:length], values[:length]
+
+
 def _entry_cost(right: Csr) -> float:
     return 10 + 1.5 * len(right.columns) / max(right.height, 1)
 

@@ -71,3 +71,13 @@ def test_threads_do_not_change_the_factors():
         solver.sweep()
         results.append(np.vstack(solver.factors()))
     assert np.array_equal(*results)
+
+
+def test_more_steps_lower_the_loss_of_a_sweep():
+    _, matrix, items = problem(12)
+    losses = []
+    for steps in (1, 5):
+        solver = als.Solver(matrix, items, cg_steps=steps)
+        solver.sweep()
+        losses.append(als.loss(matrix, *solver.factors(), 0.1))
+    assert losses[1] < losses[0]

@@ -78,3 +78,12 @@ def test_the_shape_alone_chooses_dense_or_pruned():
     assert products.fits_dense(11_585)
     assert not products.fits_dense(11_586)
     assert 8 * 200_000 * products.neighbours_kept(200_000) <= products.MATRIX_BUDGET
+
+
+@pytest.mark.parametrize("keep", [0, 3, 1000])
+def test_one_row_equals_a_batch_of_one(keep):
+    row, right = as_csr(random_matrix(1, 40, 0.3)), as_csr(random_matrix(40, 50, 0.2))
+    filter = native.Filter([native.Lists(row)])
+    batch = products.top_product(row, right, keep, 1, filter, ranked=True)
+    columns, values = products.top_of_row(native.Lists(row), right, keep, filter)
+    assert (columns.tolist(), values.tolist()) == (batch.columns.tolist(), batch.values.tolist())
