@@ -37,11 +37,10 @@ class Rows:
         self.grams = np.empty((len(self.bounds) - 1, width, width), dtype)
 
     def solve(
-        self, x: np.ndarray, fixed: np.ndarray, lower: np.ndarray, cg_steps: int | None
+        self, x: np.ndarray, fixed: np.ndarray, lower: np.ndarray, steps: int, tolerance: float
     ) -> np.ndarray:
         """Move `x` to the basis of `fixed` by `lower` and improve it. Returns its Gram matrix."""
         offsets, columns, values, _ = self.confidence
-        steps, tolerance = _exact(x) if cg_steps is None else (cg_steps, _CG_TOLERANCE)
 
         def solve_chunk(chunk: int, after: int) -> None:
             start, stop = self.bounds[chunk], self.bounds[after]
@@ -92,23 +91,28 @@ class Solver:
         if given != ((confidence.height, k), (confidence.width, k)):
             raise ValueError(f"factors of shapes {given} do not fit a {confidence.shape} matrix")
         self.regularization, self.threads = regularization, threads
-        self.steps = None if exact else cg_steps
+        self.exact, self.cg_steps = exact, cg_steps
         self._customers = _Side(Rows(confidence, k, threads), customers, k)
         self._items = _Side(Rows(transpose(confidence, threads), k, threads), items, k)
         self._items.gram = _gram(self._items.x, threads)[:k, :k]
 
-    def sweep(self) -> None:
+    def sweep(self, last: bool = False) -> None:
+        """In the `last` sweep no row stops early, so that the factors agree with a `FoldIn`."""
+        steps, tolerance = _exact(self._items.x)
+        if not self.exact:
+            steps, tolerance = self.cg_steps, tolerance if last else _CG_TOLERANCE
         with serial_blas():
-            self._solve(self._customers, self._items)
-            self._solve(self._items, self._customers)
+            self._solve(self._customers, self._items, steps, tolerance)
+            self._solve(self._items, self._customers, steps, tolerance)
 
-    def _solve(self, side: _Side, fixed: _Side) -> None:
+    def _solve(self, side: _Side, fixed: _Side, steps: int, tolerance: float) -> None:
         k, dtype = len(side.basis), side.x.dtype
         lower = _cholesky(fixed.gram, fixed.basis, side.basis, self.regularization, dtype)
         inverse = _lower_inverse(lower)
         _whiten(fixed.x, inverse, self.threads)
         fixed.basis, side.basis = lower.T @ fixed.basis, inverse @ side.basis
-        gram = side.rows.solve(side.x, fixed.x, _padded_square(lower, dtype), self.steps)[:k, :k]
+        lower = _padded_square(lower, dtype)
+        gram = side.rows.solve(side.x, fixed.x, lower, steps, tolerance)[:k, :k]
         side.gram = np.where(np.tri(k, dtype=bool), gram, gram.T).astype(np.float64)
 
     def factors(self) -> tuple[np.ndarray, np.ndarray]:

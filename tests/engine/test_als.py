@@ -81,3 +81,15 @@ def test_more_steps_lower_the_loss_of_a_sweep():
         solver.sweep()
         losses.append(als.loss(matrix, *solver.factors(), 0.1))
     assert losses[1] < losses[0]
+
+
+def test_the_last_sweep_goes_on_where_others_stop_early():
+    confidence, matrix, items = problem(4)
+    errors = []
+    for last in (False, True):
+        solver = als.Solver(matrix, items, cg_steps=8)
+        for sweep in range(30):
+            solver.sweep(last and sweep == 29)
+        x, y = solver.factors()
+        errors.append(np.abs(y - references.als_rows(confidence.T, x, 0.1)).max())
+    assert errors[1] < errors[0] / 10
