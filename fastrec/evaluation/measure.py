@@ -1,137 +1,106 @@
-"""Runs the protocols on models, keeping each basket's part in every metric."""
+"""One fit and one scoring of each model, from which come both its metrics and its comparisons."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from time import perf_counter
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from fastrec.data.baskets import Baskets
-from fastrec.evaluation.metrics import Ranked, Ratio
-from fastrec.evaluation.protocols import SEGMENTS, Asker, Hidden, TestSet
-from fastrec.models.base import Model, check_baskets
-from fastrec.models.settings import check_choice, check_whole
+from fastrec.engine.progress import steps
+from fastrec.evaluation import bootstrap
+from fastrec.evaluation.metrics import Ratio
+from fastrec.evaluation.plan import Case, Outcomes, Plan, is_several, several
+from fastrec.models.base import Model
+from fastrec.models.settings import check_flag, check_number
 
-LEAVE_ONE_OUT = "all but one"
-
-
-class Outcome(NamedTuple):
-    """One model under one cart size, on one segment."""
-
-    model: str
-    cart_size: int | str
-    segment: str
-    ratios: dict[str, Ratio]
-    facts: dict[str, float]  # coverage, counts and times
+Models = Model | Sequence[Model] | Mapping[str, Model]
+Pair = tuple[str, str]
 
 
-@dataclass
-class Plan:
-    """The protocols that `evaluate`'s options ask for, drawn once for all models."""
+@dataclass(frozen=True, repr=False)
+class Measurements:
+    """What `measure` found. Tables and comparisons are made from it without scoring again."""
 
-    test: TestSet
-    hidden: dict[int | str, dict[str, Hidden]]
-    segments: dict[str, np.ndarray | None]
-    at: list[int]
-    weight: str | None
+    plan: Plan
+    outcomes: dict[str, Outcomes]
 
-    @classmethod
-    def of(
-        cls,
-        train: Baskets,
-        test: Baskets,
-        cart_size: Any = None,
-        at: Any = 10,
-        by: Any = (),
-        weight: str | None = None,
-        seed: int = 0,
-    ) -> "Plan":
-        check_baskets("train", train)
-        check_baskets("test", test)
-        check_whole("seed", seed, 0, 2**63 - 1)
-        for n in (at := _several("at", at)):
-            check_whole("at", n, 1, 2**31 - 1)
-        if weight is not None:
-            check_choice("weight", weight, ("basket", "item"))
-        tests = TestSet(train, test, seed)
-        segments: dict[str, np.ndarray | None] = {"all": None}
-        for kind in _several("by", by) if by else ():
-            check_choice("by", kind, SEGMENTS)
-            segments |= {name: tests.segment(name) for name in SEGMENTS[kind]}
-        hidden = {
-            LEAVE_ONE_OUT if size is None else size: _protocols(tests, size)
-            for size in _several("cart_size", cart_size)
-        }
-        if not any(each["ranked"].targets.any() for each in hidden.values()):
-            raise ValueError(
-                f"no test basket has more items than the cart: the largest has {tests.sizes.max()}. "
-                "Use a smaller cart_size; 0 predicts the next basket"
-            )
-        return cls(tests, hidden, segments, at, weight)
+    def table(self, confidence: float | None = 0.95) -> pd.DataFrame:
+        """The frame of `evaluate`."""
+        if confidence is not None:
+            check_confidence(confidence)
+        rows = []
+        for case in self._cases():
+            for name, outcomes in self.outcomes.items():
+                ratios, facts = outcomes[case]
+                row = self._labels(case) | {"model": name}
+                row |= {metric: ratio.percent for metric, ratio in ratios.items()} | facts
+                if confidence is not None and ratios:
+                    bounds = bootstrap.intervals([*ratios.values()], confidence, self.plan.seed)
+                    for metric, (low, high) in zip(ratios, bounds, strict=True):
+                        row |= {f"{metric} low": low, f"{metric} high": high}
+                rows.append(row)
+        frame = pd.DataFrame(rows).set_index([*self.plan.levels, "model"])
+        frame.attrs["confidence"] = confidence
+        return frame[[*max(rows, key=len)][frame.index.nlevels :]]
 
-    def measure(self, name: str, model: Model, fit: bool) -> list[Outcome]:
-        started = perf_counter()
-        if fit:
-            model = replace(model).fit(self.test.train)
-        fit_time = perf_counter() - started if fit else np.nan
-        asker, outcomes = Asker(model, self.test), []
-        for size, protocols in self.hidden.items():
-            started = perf_counter()
-            results = list(self._segments(asker, protocols))
-            times = {"fit (s)": fit_time, "score (s)": perf_counter() - started}
-            outcomes += [Outcome(name, size, *each, facts | times) for *each, facts in results]  # type: ignore[call-arg, arg-type]
-        return outcomes
+    def compare(
+        self,
+        metrics: str | Sequence[str] | None = None,
+        *,
+        baseline: str | None = None,
+        pairs: Sequence[Pair] | None = None,
+        confidence: float = 0.95,
+    ) -> pd.DataFrame:
+        """The frame of `compare`, by default on every metric that was measured, coverage aside."""
+        check_confidence(confidence)
+        pairs = chosen_pairs(self.outcomes, baseline, pairs)
+        metrics = comparable(self.plan, metrics)
+        rows, gaps = [], []
+        for case in self._cases():
+            for model, other in pairs:
+                ours, theirs = (self.outcomes[name][case].ratios for name in (model, other))
+                for metric in (each for each in metrics if each in ours):
+                    gap = Ratio(ours[metric].top - theirs[metric].top, ours[metric].bottom)
+                    labels = {"model": model, "baseline": other, "metric": metric}
+                    rows.append(self._labels(case) | labels | {"difference": gap.percent})
+                    gaps.append(gap)
+        frame = pd.DataFrame(rows).set_index([*self.plan.levels, "model", "baseline", "metric"])
+        frame[["low", "high"]] = bootstrap.intervals(gaps, confidence, self.plan.seed)
+        frame["p"] = bootstrap.holm(bootstrap.p_values(gaps, self.plan.seed))
+        frame["significant"] = frame["p"] <= 1 - confidence
+        return frame
 
-    def _segments(
-        self, asker: Asker, protocols: dict[str, Hidden]
-    ) -> Iterator[tuple[str, dict[str, Ratio], dict[str, float]]]:
-        ranks = {key: asker.ranks(each) for key, each in protocols.items() if key != "offered"}
-        asked, offers = asker.offers(protocols["offered"], max(self.at))
-        catalogue = len(asker.model.items)
-        for segment, mask in self.segments.items():
-            ranked = {key: Ranked(self.test, protocols[key], ranks[key], mask) for key in ranks}
-            main, ratios = ranked.pop("ranked"), {}
-            facts: dict[str, float] = {}
-            counts = {"baskets": np.count_nonzero(main.targets), "hidden": int(main.targets.sum())}
-            if ranked:
-                ratios = {key: each.basket_hit_rate() for key, each in ranked.items()}
-                ratios["wHR(loo)"], ratios["macroHR(loo)"] = main.hit_rates()
-                counts["bHR baskets"] = ratios["bHR(rnd)"].baskets
-            by_basket = self.weight == "basket" or (self.weight is None and not ranked)
-            ratios |= main.list_metrics(self.at, by_basket)
-            shown = offers[main.targets[asked] > 0]
-            for n in self.at:
-                offered = np.bincount(shown[:, :n].ravel() + 1, minlength=2)[1:]
-                facts[f"coverage@{n}"] = 100 * np.count_nonzero(offered) / catalogue
-            yield segment, ratios, facts | counts
+    def _cases(self) -> list[Case]:
+        return list(next(iter(self.outcomes.values())))
+
+    def _labels(self, case: Case) -> dict[str, Any]:
+        labels = dict(zip(("cart_size", "segment"), case, strict=True))
+        return {level: labels[level] for level in self.plan.levels}
 
 
-def _protocols(test: TestSet, cart_size: int | None) -> dict[str, Hidden]:
-    """What is ranked, what is offered for coverage, and the basket hit rates that apply."""
-    if cart_size is None:
-        return {
-            "ranked": test.leave_one_out(),
-            "offered": test.random_one(),
-            "bHR(pop)": test.least_popular_three(),
-            "bHR(rnd)": test.random_three(),
-        }
-    check_whole("cart_size", cart_size, 0, 2**31 - 1)
-    return dict.fromkeys(("ranked", "offered"), test.cart_of(cart_size))
+def measure(
+    models: Models, train: Baskets, test: Baskets, *, fit: bool = True, **options: Any
+) -> Measurements:
+    """Fit and score each model once. Takes the options of `evaluate`, less `confidence`."""
+    return carry_out(Plan(train, test, **options), named(models), fit)
 
 
-def is_several(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str)
+def carry_out(plan: Plan, models: Mapping[str, Model], fit: bool = True) -> Measurements:
+    """The one loop over models, behind `evaluate`, `compare` and `tune`.
+
+    A model that is listed under two names is measured once.
+    """
+    check_flag("fit", fit)
+    distinct = list(dict.fromkeys(models.values()))
+    for model in () if fit else distinct:
+        _ = model.catalogue  # refuses an unfitted model before any other is scored
+    outcomes = {model: plan.measure(model, fit) for model in steps(distinct, "models")}
+    return Measurements(plan, {name: outcomes[model] for name, model in models.items()})
 
 
-def _several(name: str, value: Any) -> list[Any]:
-    values = list(dict.fromkeys(value)) if is_several(value) else [value]
-    if not values:
-        raise ValueError(f"{name} is empty: give at least one value")
-    return values
-
-
-def named(models: Model | Sequence[Model] | Mapping[str, Model]) -> dict[str, Model]:
+def named(models: Models) -> dict[str, Model]:
     """Models by the names given, or else by their reprs."""
     if not isinstance(models, Mapping):
         listed = list(models) if isinstance(models, Sequence) and is_several(models) else [models]
@@ -141,6 +110,43 @@ def named(models: Model | Sequence[Model] | Mapping[str, Model]) -> dict[str, Mo
     if not models:
         raise ValueError("there is no model to evaluate")
     for model in models.values():
-        if not isinstance(model, Model):
-            raise TypeError(f"expected a model such as fastrec.Popularity(), not {model!r:.60}")
+        check_model(model)
     return dict(models)
+
+
+def check_model(model: Any) -> None:
+    if not isinstance(model, Model):
+        raise TypeError(f"expected a model such as fastrec.Popularity(), not {model!r:.60}")
+
+
+def check_confidence(confidence: Any) -> None:
+    check_number("confidence", confidence, 0.5, 0.999)
+
+
+def chosen_pairs(names: Collection[str], baseline: Any, pairs: Any) -> list[Pair]:
+    """The (model, baseline) pairs asked for; by default each model against each earlier one."""
+    if len(names) < 2:
+        raise ValueError("there is nothing to compare: give two or more models")
+    if baseline is not None and pairs is not None:
+        raise ValueError("give baseline or pairs, not both")
+    if baseline is not None:
+        pairs = [(name, baseline) for name in names if name != baseline]
+    elif pairs is None:
+        pairs = [(later, earlier) for earlier, later in combinations(names, 2)]
+    for pair in (pairs := several("pairs", pairs)):
+        if not isinstance(pair, tuple | list) or len(pair) != 2 or pair[0] == pair[1]:
+            raise ValueError(f"pairs must list two different names each, as [('b', 'a')]: {pair!r}")
+        for name in pair:
+            if name not in list(names):
+                raise ValueError(f"no model is named {name!r}: there are {list(names)}")
+    return pairs
+
+
+def comparable(plan: Plan, metrics: Any) -> list[str]:
+    """Metrics that are means over baskets, as a paired test needs; coverage is not."""
+    means = [name for name in plan.metrics if not name.startswith("coverage")]
+    names = (means or plan.metrics) if metrics is None else several("metrics", metrics)
+    for name in names:
+        if name not in means:
+            raise ValueError(f"cannot compare on {name!r}: use {', '.join(means) or 'HLU or R@10'}")
+    return names

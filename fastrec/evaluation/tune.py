@@ -1,0 +1,91 @@
+"""`tune`: a grid search on a validation split."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import product
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from fastrec.data.baskets import Baskets
+from fastrec.evaluation.measure import carry_out, check_confidence, check_model
+from fastrec.evaluation.plan import Plan, is_several, several
+from fastrec.models.base import Model, check_baskets
+
+MAX_SETTINGS = 10_000
+
+
+class Tuned(NamedTuple):
+    results: pd.DataFrame
+    best: Model
+
+
+def tune(
+    model: Model,
+    grid: Mapping[str, Iterable[Any]],
+    train: Baskets,
+    *,
+    metric: str | None = None,
+    validation_size: float = 0.2,
+    cart_size: int | None = None,
+    weight: str | None = None,
+    confidence: float | None = 0.95,
+    seed: int = 0,
+) -> Tuned:
+    """Try every combination of `grid`, such as {"factors": [16, 64]}, on copies of `model`.
+
+    Each is fitted on the earlier baskets of `train` and scored by `metric` (by default HLU) on the
+    last `validation_size` of them. "similarity.factors" names a setting of a setting. `results`
+    has a row for each combination, best first: its settings, then `evaluate`'s columns for the
+    metric. `best` is the first of them, fitted on all of `train`.
+    """
+    check_model(model)
+    check_baskets("train", train)
+    if confidence is not None:
+        check_confidence(confidence)
+    metric = "HLU" if metric is None else metric
+    if is_several(metric) or is_several(cart_size):
+        raise ValueError(f"tune takes one metric and one cart_size, not {metric!r}, {cart_size!r}")
+    settings = _combinations(grid)
+    candidates = {str(row): _configured(model, each) for row, each in enumerate(settings)}
+    try:
+        split = train.split(validation_size)
+    except ValueError as error:
+        raise ValueError(str(error).replace("test_size", "validation_size")) from None
+    plan = Plan(*split, metrics=metric, cart_size=cart_size, weight=weight, seed=seed)
+    if metric in ("bHR(pop)", "bHR(rnd)") and not plan.test.random_three().targets.any():
+        raise ValueError(f"{metric} needs validation baskets of 4 or more items: use HLU")
+    scores = carry_out(plan, candidates).table(confidence).reset_index(drop=True)
+    results = pd.DataFrame(settings, dtype=object).join(scores)
+    results = results.sort_values(metric, ascending=False, kind="stable")
+    best = candidates[str(results.index[0])].fit(train)
+    results = results.reset_index(drop=True)
+    results.attrs = {"metric": metric, "confidence": confidence}
+    return Tuned(results, best)
+
+
+def _combinations(grid: Any) -> list[dict[str, Any]]:
+    if not isinstance(grid, Mapping) or not grid:
+        raise ValueError(f"grid must map settings to values, as {{'factors': [8, 32]}}: {grid!r}")
+    for name, values in grid.items():
+        if not isinstance(name, str) or not is_several(values):
+            raise ValueError(f"the grid needs a list of values for {name!r}: write [{values!r}]")
+    lists = [several(f"the grid's {name}", values) for name, values in grid.items()]
+    if (count := math.prod(map(len, lists))) > MAX_SETTINGS:
+        raise ValueError(f"the grid has {count:,} combinations: keep it to {MAX_SETTINGS:,}")
+    return [dict(zip(grid, values, strict=True)) for values in product(*lists)]
+
+
+def _configured(model: Model, settings: Mapping[str, Any]) -> Model:
+    """An unfitted copy with these settings, which its constructor checks."""
+    own = {name: value for name, value in settings.items() if "." not in name}
+    for name in (name for name in settings if "." in name):
+        outer, inner = name.split(".", 1)
+        part = (model.get_params() | own).get(outer)
+        if not isinstance(part, Model):
+            raise ValueError(
+                f"cannot set {name!r}: {type(model).__name__}'s {outer} is {part!r}, not a model"
+            )
+        own[outer] = _configured(part, {inner: settings[name]})
+    return replace(model).set_params(**own)

@@ -1,0 +1,1 @@
+"""The papers' experiments on Ta-Feng, each beside its published table."""
