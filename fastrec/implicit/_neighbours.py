@@ -1,0 +1,72 @@
+"""Top-N by an items × items similarity matrix."""
+
+from typing import Any
+
+import numpy as np
+
+from fastrec._kernels import native
+from fastrec.engine.products import top_product
+from fastrec.engine.sparse import Csr, as_csr, check, offsets_from
+from fastrec.implicit import _lists
+from fastrec.implicit.recommender_base import Ranked
+
+_UNSCORED = float(np.finfo(np.float64).min)
+
+
+def checked_square(similarity: Any, threads: int | None) -> Csr:
+    matrix = as_csr(similarity, threads)
+    if matrix.height != matrix.width:
+        raise ValueError(f"similarity must be items × items, not of shape {matrix.shape}")
+    return matrix
+
+
+def live_operands(queries: Csr, similarity: Any, threads: int | None) -> tuple[Csr, Csr]:
+    """Checked operands of queries @ similarity, for a SciPy matrix that callers may have edited.
+
+    Few queries copy and check only the rows they use, so their cost ignores the catalogue's size.
+    """
+    used = queries.columns
+    if 4 * len(used) < queries.width and getattr(similarity, "format", None) == "csr":
+        starts = similarity.indptr[used]
+        lengths = similarity.indptr[1:][used] - starts
+        offsets = offsets_from(lengths)
+        entries = (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
+        columns, values = similarity.indices[entries], similarity.data[entries]
+        rows = Csr(offsets, columns, values.astype(np.float32), queries.width)
+        if columns.dtype != np.int32:
+            rows = rows._replace(columns=columns.clip(-1, queries.width).astype(np.int32))
+        if check(rows):
+            places = np.arange(len(used), dtype=np.int32)
+            return Csr(queries.offsets, places, queries.values, len(used)), rows
+    return queries, checked_square(similarity, threads)
+
+
+def best(left: Csr, right: Csr, n: int, filter: native.Filter, threads: int | None) -> Ranked:
+    """The top n non-zero entries in each row of left @ right, padded with id −1."""
+    return _rectangle(top_product(left, right, n, threads, filter, ranked=True), n)
+
+
+def best_among(
+    among: np.ndarray, left: Csr, right: Csr, n: int, last: Csr | None, threads: int | None
+) -> Ranked:
+    """The same for the ids `among` alone. Those with no score follow, then those in `last`."""
+    n, width = min(n, len(among)), right.width
+    ceiling = _lists.ceiling(among, width, True)
+    lists = [] if last is None else [native.Lists(last)]
+    scored = top_product(left, right, n, threads, native.Filter(lists, None, ceiling), ranked=True)
+    ids, scores = ranked = _rectangle(scored, n)
+    unscored = native.Filter([native.Lists(scored), *lists], None, ceiling)
+    _lists.append(ranked, width, unscored, _UNSCORED, threads)
+    if lists:
+        _lists.append(ranked, width, native.Filter((), lists[0], ceiling), _UNSCORED, threads)
+    return ids.astype(among.dtype), scores
+
+
+def _rectangle(rows: Csr, n: int) -> Ranked:
+    shape = rows.height, min(n, rows.width)
+    if len(rows.columns) == shape[0] * shape[1]:
+        return rows.columns.reshape(shape).copy(), rows.values.astype(np.float64).reshape(shape)
+    ids, scores = np.full(shape, -1, np.int32), np.empty(shape)
+    filled = np.arange(shape[1]) < rows.lengths[:, None]
+    ids[filled], scores[filled] = rows.columns, rows.values
+    return ids, scores

@@ -1,0 +1,143 @@
+"""Top-N by factors.
+
+Programs edit a model's factors in place, so nothing here is kept between calls: a few queries read
+the array as it stands, and a batch packs it afresh, at about the cost of a few queries.
+"""
+
+import numpy as np
+
+from fastrec._kernels import native
+from fastrec.engine.ranking import Job, product_job, top_n
+from fastrec.engine.sparse import Csr
+from fastrec.engine.threads import cut, run, serial_blas
+from fastrec.implicit import _lists
+from fastrec.implicit.recommender_base import Ranked
+
+_FEW_QUERIES = 16
+# Below this many multiplications, neither packing nor a second thread repays its cost.
+_SMALL_WORK = 2**21
+_FLOAT32 = np.dtype(np.float32)
+
+
+def norms_of(factors: np.ndarray, threads: int | None) -> np.ndarray:
+    """The rows' lengths, with a tiny one for a zero row so that its cosines are 0."""
+    norms = np.empty(len(factors), np.result_type(factors, np.float32))
+
+    def measure(start: int, stop: int) -> None:
+        part = factors[start:stop].astype(norms.dtype, copy=False)
+        np.sqrt(np.einsum("ij,ij->i", part, part), out=norms[start:stop])
+
+    run(measure, cut(len(factors), 5 + factors.shape[1] / 4), threads)
+    norms[norms == 0] = 1e-10
+    return norms
+
+
+def check_depths(vectors: np.ndarray, factors: np.ndarray) -> None:
+    if vectors.shape[1] != factors.shape[1]:
+        depths = f"{vectors.shape[1]} and {factors.shape[1]}"
+        raise ValueError(f"users and items need the same number of factors, not {depths}")
+
+
+def best(
+    vectors: np.ndarray,
+    rows: np.ndarray | None,
+    factors: np.ndarray,
+    n: int,
+    filter: native.Filter,
+    threads: int | None,
+    norms: np.ndarray | None = None,
+) -> Ranked:
+    """The top n of vectors[rows] @ factors.T / norms, padded with −1. No rows means all."""
+    check_depths(vectors, factors)
+    count = len(vectors if rows is None else rows)
+    if count <= _FEW_QUERIES or count * factors.size <= _SMALL_WORK:
+        shape = count, min(n, len(factors))
+        ids, scores = np.empty(shape, np.int32), np.empty(shape, _FLOAT32)
+        if ids.size:
+            chosen = vectors if rows is None else vectors[rows]
+            native.top_rows(_live_scores(chosen, factors, norms, threads), filter, 0, ids, scores)
+    else:
+        job = packed_job(vectors, rows, factors if norms is None else factors / norms[:, None])
+        ids, scores = top_n(job, n, filter, threads)
+    if factors.itemsize == 8:
+        return _in_double(ids, vectors if rows is None else vectors[rows], factors, norms, threads)
+    return ids, scores
+
+
+def packed_job(vectors: np.ndarray, rows: np.ndarray | None, factors: np.ndarray) -> Job:
+    return product_job(vectors, native.Panels(np.require(factors, _FLOAT32, "A")), rows)
+
+
+def _live_scores(
+    vectors: np.ndarray, factors: np.ndarray, norms: np.ndarray | None, threads: int | None
+) -> native.Scores:
+    readable = factors.dtype == _FLOAT32 and factors.flags.c_contiguous
+    if readable:
+        vectors = np.ascontiguousarray(vectors, _FLOAT32)
+        if norms is None and len(vectors) * factors.size <= _SMALL_WORK:
+            return native.Dots(vectors, factors)
+    scores = np.empty((len(vectors), len(factors)), _FLOAT32)
+
+    def fill(start: int, stop: int) -> None:
+        part, out = factors[start:stop], scores[:, start:stop]
+        if readable:
+            native.write_rows(native.Dots(vectors, part), out)
+        else:  # one query at a time, since BLAS rounds a row differently in a batch
+            for vector, row in zip(vectors, out, strict=True):
+                row[:] = part @ vector.astype(np.result_type(part, np.float32))
+        if norms is not None:
+            out /= norms[start:stop]
+
+    bounds = cut(len(factors), vectors.size / 8, multiple=64)
+    if readable:
+        run(fill, bounds, threads)
+    else:
+        with serial_blas():
+            run(fill, bounds, threads)
+    return native.Given(scores, len(scores))
+
+
+def _in_double(
+    ids: np.ndarray,
+    vectors: np.ndarray,
+    factors: np.ndarray,
+    norms: np.ndarray | None,
+    threads: int | None,
+) -> Ranked:
+    """The kernels choose in float32. This scores and orders their choice in float64."""
+    scores = np.empty(ids.shape)
+
+    def rescore(start: int, stop: int) -> None:
+        chosen = ids[start:stop]
+        exact = np.vecdot(factors[chosen], vectors[start:stop, None], dtype=np.float64)
+        if norms is not None:
+            exact /= norms[chosen]
+        exact[chosen < 0] = -np.inf
+        order = np.arange(stop - start)[:, None], np.argsort(-exact, kind="stable")
+        ids[start:stop], scores[start:stop] = chosen[order], exact[order]
+
+    run(rescore, cut(len(ids), ids.shape[1] * (30 + factors.shape[1])), threads)
+    return ids, scores
+
+
+def best_among(
+    among: np.ndarray,
+    vectors: np.ndarray,
+    rows: np.ndarray | None,
+    factors: np.ndarray,
+    n: int,
+    last: Csr | None,
+    threads: int | None,
+    cosine: bool = False,
+) -> Ranked:
+    """The same for the sorted ids `among` alone, with each query's row of `last` at the end."""
+    factors, lists = factors[among], []
+    if last is not None:
+        last = last.where(np.isin(last.columns, among))
+        places = among.searchsorted(last.columns).astype(np.int32)
+        lists = [native.Lists(last._replace(columns=places))]
+    norms = norms_of(factors, threads) if cosine else None
+    ids, scores = ranked = best(vectors, rows, factors, n, native.Filter(lists), threads, norms)
+    if lists:
+        _lists.append(ranked, len(among), native.Filter(only=lists[0]), _lists.LOWEST, threads)
+    return np.where(ids < 0, -1, among[ids]), scores

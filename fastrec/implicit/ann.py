@@ -1,0 +1,5 @@
+"""Not covered."""
+
+from fastrec.implicit._uncovered import not_covered
+
+raise ImportError(not_covered("implicit.ann"))

@@ -1,0 +1,5 @@
+"""Not covered."""
+
+from fastrec.implicit.lmf import LogisticMatrixFactorization
+
+__all__ = ["LogisticMatrixFactorization"]

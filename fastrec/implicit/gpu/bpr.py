@@ -1,0 +1,5 @@
+"""Not covered."""
+
+from fastrec.implicit.bpr import BayesianPersonalizedRanking
+
+__all__ = ["BayesianPersonalizedRanking"]

@@ -1,0 +1,231 @@
+"""Item-to-item models: each item keeps its K most similar items."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from fastrec._kernels import native
+from fastrec.engine.products import top_of_row, top_product
+from fastrec.engine.similarity import operands
+from fastrec.engine.sparse import Csr, as_csr, check, offsets_from, transpose
+from fastrec.implicit import _archive, _lists, _neighbours
+from fastrec.implicit._arguments import (
+    NotFittedError,
+    candidates,
+    id_array,
+    is_single,
+    query_rows,
+    threads_of,
+    to_csr_matrix,
+    whole_number,
+)
+from fastrec.implicit._progress import progress_bar
+from fastrec.implicit._weighting import bm25, bm25_weight, normalize, tfidf, tfidf_weight
+from fastrec.implicit.recommender_base import Ranked, RecommenderBase
+from fastrec.implicit.utils import warn_unless_csr
+
+__all__ = [
+    "BM25Recommender",
+    "CosineRecommender",
+    "ItemItemRecommender",
+    "TFIDFRecommender",
+    "all_pairs_knn",
+    "bm25_weight",
+    "normalize",
+    "tfidf_weight",
+]
+
+# A saved similarity matrix's arrays, and the kinds of dtype that each may have.
+_MATRIX_FIELDS = {"shape": "iu", "indptr": "iu", "indices": "iu", "data": "fiub"}
+
+
+class ItemItemRecommender(RecommenderBase):
+    """Similarity is the dot product of two items' columns; a user's scores are row @ similarity.
+
+    Each item keeps K neighbours, itself included. `num_threads` is 0 for every core.
+    """
+
+    _SETTINGS: tuple[str, ...] = ("K",)
+
+    def __init__(self, K: int = 20, num_threads: int = 0) -> None:
+        self.K, self.num_threads = K, num_threads
+        self.scorer = None
+        # A checked Csr until a caller sees or sets it. From then on it is the caller's SciPy
+        # matrix, which may change at any time.
+        self._similarity: Any = None
+
+    @property
+    def similarity(self) -> Any:
+        """The items × items `csr_matrix`, or None before `fit`. It may be replaced or edited."""
+        if isinstance(matrix := self._similarity, Csr):
+            self._similarity = to_csr_matrix(matrix, np.float64)
+        return self._similarity
+
+    @similarity.setter
+    def similarity(self, matrix: Any) -> None:
+        self._similarity = matrix
+
+    def fit(self, weighted: Any, show_progress: bool = True, callback: Any = None) -> None:
+        if callback:
+            raise NotImplementedError("item-item models have no iterations to call back after")
+        warn_unless_csr(weighted)
+        threads = threads_of(self.num_threads)
+        left, right = self._operands(as_csr(weighted, threads), threads)
+        self._similarity = _nearest(left, right, self.K, threads, show_progress)
+
+    def _operands(self, matrix: Csr, threads: int | None) -> tuple[Csr, Csr]:
+        """Two matrices whose product is the similarity."""
+        return transpose(matrix, threads), matrix
+
+    def recommend(
+        self,
+        userid: Any,
+        user_items: Any,
+        N: int = 10,
+        filter_already_liked_items: bool = True,
+        filter_items: Any = None,
+        recalculate_user: bool = False,
+        items: Any = None,
+    ) -> Ranked:
+        single, threads = is_single(userid), threads_of(self.num_threads)
+        count = 1 if single else len(userid)
+        rows = query_rows(user_items, count, self._item_count(), threads, "user_items")
+        return self._best(rows, single, N, filter_already_liked_items, filter_items, items, threads)
+
+    def similar_users(
+        self, userid: Any, N: int = 10, filter_users: Any = None, users: Any = None
+    ) -> Ranked:
+        raise NotImplementedError("item-item models do not compare users: use ALS")
+
+    def similar_items(
+        self,
+        itemid: Any,
+        N: int = 10,
+        recalculate_item: bool = False,
+        item_users: Any = None,
+        filter_items: Any = None,
+        items: Any = None,
+    ) -> Ranked:
+        if recalculate_item:
+            raise NotImplementedError("item-item models cannot recalculate an item: fit again")
+        ids, width = id_array(itemid, "itemid"), self._item_count()
+        known = (ids >= 0) & (ids < width)  # an unknown item has no neighbours
+        columns = ids[known].astype(np.int32)
+        rows = Csr(offsets_from(known), columns, np.ones(len(columns), np.float32), width)
+        threads = threads_of(self.num_threads)
+        return self._best(rows, is_single(itemid), N, False, filter_items, items, threads)
+
+    def _item_count(self) -> int:
+        if self._similarity is None:
+            raise NotFittedError("the model has no similarity yet: call fit first")
+        return self._similarity.shape[0]
+
+    def _best(
+        self,
+        rows: Csr,
+        single: bool,
+        n: int,
+        without_own: bool,
+        left_out: Any,
+        chosen: Any,
+        threads: int | None,
+    ) -> Ranked:
+        n, width = whole_number(n, "N"), rows.width
+        left, right = rows, self._similarity
+        if not isinstance(right, Csr):
+            left, right = _neighbours.live_operands(rows, right, threads)
+        if chosen is not None:
+            among = candidates(chosen, left_out, "items", width)
+            last = rows if without_own else None
+            ranked = _neighbours.best_among(among, left, right, n, last, threads)
+            return _lists.shaped(*ranked, single, n)
+        ceiling = None
+        if left_out is not None:
+            ids = id_array(left_out, "filter_items")
+            ceiling = _lists.ceiling(ids[(ids >= 0) & (ids < width)], width, False)
+        own = native.Lists(rows)
+        filter = native.Filter((own,) if without_own else (), None, ceiling)
+        if single:
+            ids, scores = top_of_row(own if left is rows else native.Lists(left), right, n, filter)
+            return ids, scores.astype(np.float64)
+        return _lists.shaped(*_neighbours.best(left, right, n, filter, threads), False, n)
+
+    def save(self, fileobj_or_path: Any) -> None:
+        fields = {name: getattr(self, name) for name in self._SETTINGS}
+        if (matrix := self._similarity) is not None:
+            if not isinstance(matrix, Csr):
+                matrix = as_csr(matrix, None, np.float64)
+            saved = to_csr_matrix(matrix, np.float64)
+            fields |= {name: getattr(saved, name) for name in _MATRIX_FIELDS}
+        _archive.write(fileobj_or_path, fields)
+
+    def _restore(self, fields: dict[str, Any]) -> None:
+        if "K" not in fields:
+            raise ValueError("the file holds no item-item model: use the class that saved it")
+        super()._restore({name: fields[name] for name in self._SETTINGS if name in fields})
+        arrays = {name: fields[name] for name in _MATRIX_FIELDS if name in fields}
+        if not arrays:
+            return
+        for name, kinds in _MATRIX_FIELDS.items():
+            if np.ndim(arrays.get(name, 0)) != 1 or arrays[name].dtype.kind not in kinds:
+                raise ValueError(f"the file's similarity matrix is damaged: it has no valid {name}")
+        arrays["shape"] = arrays["shape"].tolist()
+        if len(arrays["shape"]) != 2 or min(arrays["shape"]) < 0:
+            raise ValueError(f"the file's similarity matrix has the shape {arrays['shape']}")
+        # SciPy would convert these arrays before anything had checked them.
+        self._similarity = _neighbours.checked_square(SimpleNamespace(format="csr", **arrays), None)
+
+
+class CosineRecommender(ItemItemRecommender):
+    """Similarity is the cosine of two items' columns."""
+
+    def fit(self, counts: Any, show_progress: bool = True, callback: Any = None) -> None:
+        super().fit(counts, show_progress, callback)
+
+    def _operands(self, matrix: Csr, threads: int | None) -> tuple[Csr, Csr]:
+        return operands(matrix, "cosine", 1, threads)
+
+
+class TFIDFRecommender(ItemItemRecommender):
+    """Similarity is the cosine after `tfidf_weight`, with items as the documents."""
+
+    def fit(self, counts: Any, show_progress: bool = True, callback: Any = None) -> None:
+        super().fit(counts, show_progress, callback)
+
+    def _operands(self, matrix: Csr, threads: int | None) -> tuple[Csr, Csr]:
+        return operands(tfidf(matrix, True, threads), "cosine", 1, threads)
+
+
+class BM25Recommender(ItemItemRecommender):
+    """Similarity is the dot product after `bm25_weight`, with items as the documents."""
+
+    _SETTINGS = ("K", "K1", "B")
+
+    def __init__(self, K: int = 20, K1: float = 1.2, B: float = 0.75, num_threads: int = 0) -> None:
+        super().__init__(K, num_threads)
+        self.K1, self.B = K1, B
+
+    def fit(self, counts: Any, show_progress: bool = True, callback: Any = None) -> None:
+        super().fit(counts, show_progress, callback)
+
+    def _operands(self, matrix: Csr, threads: int | None) -> tuple[Csr, Csr]:
+        return super()._operands(bm25(matrix, self.K1, self.B, True, threads), threads)
+
+
+def all_pairs_knn(
+    users: Any, K: int = 100, num_threads: int = 0, show_progress: bool = True
+) -> Any:
+    """The K largest entries in each row of usersᵀ @ users, as a float64 `coo_matrix`."""
+    warn_unless_csr(users)
+    threads = threads_of(num_threads)
+    matrix = as_csr(users, threads)
+    nearest = _nearest(transpose(matrix, threads), matrix, K, threads, show_progress)
+    return to_csr_matrix(nearest, np.float64).tocoo(copy=False)
+
+
+def _nearest(left: Csr, right: Csr, keep: int, threads: int | None, show_progress: bool) -> Csr:
+    with progress_bar("similarity", show_progress):
+        nearest = top_product(left, right, whole_number(keep, "K"), threads)
+    check(nearest, threads)  # products of finite values can overflow
+    return nearest
