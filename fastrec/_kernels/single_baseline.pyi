@@ -6,6 +6,8 @@ from numpy import ndarray
 
 VECTOR_LANES: int
 INSTRUCTION_SET_COUNT: int
+REMEMBERED_VISITS: int
+MAX_ANTECEDENT: int
 
 class Lists:
     count: int
@@ -52,6 +54,39 @@ class Weighted(Scores):
 
 class Patched(Scores):
     def __init__(self, scores: Scores, flags: ndarray, row: ndarray) -> None: ...
+
+class Confidences(Scores):
+    def __init__(
+        self, carts: Lists, histories: Lists, children: Lists, rules: Lists, depth: int
+    ) -> None: ...
+
+class Shop:
+    def __init__(self, items: ndarray, lines: Any, masks: Any, ages: ndarray) -> None: ...
+
+class Network(Scores):
+    def __init__(
+        self,
+        shop: Shop,
+        carts: Lists,
+        customers: ndarray,
+        sums: Sequence[Scores],
+        cart_sums: int,
+        units: ndarray,
+        output: ndarray,
+        long_tail: float,
+    ) -> None: ...
+    def signals(self, query: int, item: int) -> ndarray: ...
+    def examples(
+        self,
+        baskets: Lists,
+        ceiling: ndarray,
+        starts: ndarray,
+        targets: int,
+        items: ndarray,
+        signals: ndarray,
+        contexts: ndarray,
+        chances: ndarray,
+    ) -> None: ...
 
 class Accumulator:
     width: int

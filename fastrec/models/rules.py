@@ -1,0 +1,131 @@
+"""Association rules, the ASR baseline of Le, Lauw and Fang (2017)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from fastrec._kernels import native
+from fastrec.data.limits import MAX_LINES
+from fastrec.engine.rules import Rules, association_rules, frequent_itemsets, itemsets_within
+from fastrec.models.base import Learned, Model, Scorer
+from fastrec.models.catalogue import Catalogue
+from fastrec.models.settings import check_choice, check_whole
+from fastrec.models.visits import Visits
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+AUTO_SUPPORT = 10
+AUTO_RULES = 5_000_000
+MEASURES = ("support", "confidence", "lift")
+
+
+@dataclass(eq=False, repr=False)
+class AssociationRules(Model):
+    """An item scores the best confidence among the rules "antecedent → item" that apply.
+
+    A rule's support is the number of baskets with both sides, and its confidence is their share of
+    the baskets with the antecedent, which has up to `max_antecedent` items (4 at most). "auto" is
+    the lowest `min_support` from 10 up that gives at most 5 million rules.
+
+    A rule applies if its antecedent lies in the cart and the customer has bought those items
+    before. For a guest the cart is enough, and for an empty cart the customer's history.
+    """
+
+    min_support: int | str = "auto"
+    max_antecedent: int = 2
+
+    _item_cost: ClassVar[float] = 1.0
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        if not (isinstance(self.min_support, str) and self.min_support == "auto"):
+            name = 'min_support, a number of baskets unless it is "auto",'
+            check_whole(name, self.min_support, 1, MAX_LINES)
+        check_whole("max_antecedent", self.max_antecedent, 1, native.MAX_ANTECEDENT)
+
+    def _learn(self, visits: Visits) -> Learned:
+        baskets, length = visits.sampled(self.seed).baskets, int(self.max_antecedent) + 1
+        if self.min_support == "auto":
+            support, found = itemsets_within(
+                AUTO_RULES, baskets, AUTO_SUPPORT, length, self.threads
+            )
+        else:
+            support = int(self.min_support)
+            found = frequent_itemsets(baskets, support, length, self.threads)
+        rules = association_rules(found, baskets.width, self.threads)
+        return rules._asdict() | {"support": support, "baskets": baskets.height}
+
+    def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
+        rules, history, depth = _rules(learned), catalogue.history, self.max_antecedent
+        rules.check(len(catalogue.items))
+        trie = native.Lists(rules.children), native.Lists(rules.confidences)
+        return lambda queries: native.Confidences(
+            queries.carts_or(history), native.Lists(history, queries.customers), *trie, depth
+        )
+
+    @property
+    def support(self) -> int:
+        """The support that the rules were mined at: what "auto" came to."""
+        return self._state.learned["support"]
+
+    @property
+    def n_rules(self) -> int:
+        """How many rules there are."""
+        return len(self._state.learned["supports"])
+
+    def rules(self, n: int | None = None, by: str = "confidence") -> pd.DataFrame:
+        """The rules, or the best `n`, by "confidence", "lift" or "support"; ties go by support.
+
+        The columns are `antecedent` (a tuple of ids), `item`, `support`, `confidence` and `lift`,
+        and `antecedent_names` and `name` where names are known.
+        """
+        import pandas as pd
+
+        if n is not None:
+            check_whole("n", n, 1, MAX_LINES)
+        check_choice("by", by, MEASURES)
+        catalogue, learned, *_ = self._state
+        rules = _rules(learned)
+        nodes, targets = rules.confidences.row_of_entries(), rules.confidences.columns
+
+        def measure(name: str, at: Any) -> np.ndarray:
+            supports = rules.supports[at].astype(np.int64)
+            if name == "support":
+                return supports
+            of = rules.node_supports[nodes[at]].astype(np.int64)
+            if name == "confidence":
+                return supports / of
+            return supports * learned["baskets"] / (of * rules.node_supports[targets[at]])
+
+        best = _best(measure(by, slice(None)), rules.supports, n)
+        used, places = np.unique(nodes[best], return_inverse=True)
+        members = rules.antecedents(used, self.max_antecedent)
+        columns = {
+            "antecedent": _tuples(members, catalogue.items.values)[places],
+            "item": catalogue.items.values[targets[best]],
+            **{name: measure(name, best) for name in MEASURES},
+        }
+        if catalogue.names is not None:
+            columns["antecedent_names"] = _tuples(members, catalogue.names)[places]
+            columns["name"] = catalogue.names[targets[best]]
+        return pd.DataFrame(columns, copy=False)
+
+
+def _rules(learned: Learned) -> Rules:
+    return Rules(*(learned[name] for name in Rules._fields))
+
+
+def _best(values: np.ndarray, supports: np.ndarray, n: int | None) -> np.ndarray:
+    """Where the `n` largest values are, largest first; only they and their ties are sorted."""
+    lowest = np.partition(values, -n)[-n] if n and n < len(values) else 0
+    near = np.flatnonzero(values >= lowest)
+    return near[np.lexsort((-supports[near], -values[near]))[:n]]
+
+
+def _tuples(members: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    rows = zip(labels[members].tolist(), (members >= 0).sum(axis=1).tolist(), strict=True)
+    return np.fromiter((tuple(row[:length]) for row, length in rows), object, len(members))
