@@ -13,6 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastrec._kernels import als_kernels
+from fastrec.engine import cluster
+from fastrec.engine.als_rows import ClusterRows, Rows, Stop, exact_stop, solve_rows
 from fastrec.engine.dense import aligned_zeros, matmul, pad, padded
 from fastrec.engine.sparse import Csr, transpose
 from fastrec.engine.threads import SHORTEST_CHUNK, cut, run, serial_blas
@@ -23,48 +25,21 @@ CG_STEPS = 3
 _CG_TOLERANCE = 1e-3
 
 
-class Rows:
-    """One side's confidences, cut into chunks."""
-
-    def __init__(self, confidence: Csr, factors: int, threads: int | None) -> None:
-        self.confidence, self.threads = confidence, threads
-        dtype = confidence.values.dtype
-        self.kernels = als_kernels(dtype.itemsize)
-        width = padded(factors, dtype)
-        per_row, per_entry = 60 + width * width / 60, 2 + width / 20
-        shortest = max(SHORTEST_CHUNK, 20 * width * width)  # outlasts adding up its Gram matrix
-        self.bounds = cut(confidence.offsets, per_row, per_entry, shortest)
-        self.grams = np.empty((len(self.bounds) - 1, width, width), dtype)
-
-    def solve(
-        self, x: np.ndarray, fixed: np.ndarray, lower: np.ndarray, steps: int, tolerance: float
-    ) -> np.ndarray:
-        """Move `x` to the basis of `fixed` by `lower` and improve it. Returns its Gram matrix."""
-        offsets, columns, values, _ = self.confidence
-
-        def solve_chunk(chunk: int, after: int) -> None:
-            start, stop = self.bounds[chunk], self.bounds[after]
-            self.grams[chunk] = 0
-            self.kernels.als_solve(
-                offsets[start:], columns, values, fixed, lower, steps, tolerance,
-                x[start:stop], self.grams[chunk],
-            )  # fmt: skip
-
-        run(solve_chunk, range(len(self.bounds)), self.threads)
-        return self.grams.sum(axis=0)
-
-
 class _Side:
     """Padded factors in the working basis; the true ones are `x[:, :k] @ basis`."""
 
-    def __init__(self, rows: Rows, start: np.ndarray | None, factors: int) -> None:
-        self.rows, self.basis = rows, np.eye(factors)
-        dtype = rows.confidence.values.dtype
+    def __init__(
+        self, confidence: Csr, start: np.ndarray | None, factors: int, threads: int | None
+    ) -> None:
+        dtype = confidence.values.dtype
         if start is None:
-            self.x = aligned_zeros(rows.confidence.height, padded(factors, dtype), dtype)
+            self.x = aligned_zeros(confidence.height, padded(factors, dtype), dtype)
         else:
-            self.x = pad(start, dtype, rows.threads)
-        self.gram = np.zeros((factors, factors))
+            self.x = pad(start, dtype, threads)
+        self.rows = (ClusterRows if cluster.active() else Rows)(
+            confidence, self.x.shape[1], threads
+        )
+        self.basis, self.gram = np.eye(factors), np.zeros((factors, factors))
 
 
 class Solver:
@@ -92,27 +67,27 @@ class Solver:
             raise ValueError(f"factors of shapes {given} do not fit a {confidence.shape} matrix")
         self.regularization, self.threads = regularization, threads
         self.exact, self.cg_steps = exact, cg_steps
-        self._customers = _Side(Rows(confidence, k, threads), customers, k)
-        self._items = _Side(Rows(transpose(confidence, threads), k, threads), items, k)
+        self._customers = _Side(confidence, customers, k, threads)
+        self._items = _Side(transpose(confidence, threads), items, k, threads)
         self._items.gram = _gram(self._items.x, threads)[:k, :k]
 
     def sweep(self, last: bool = False) -> None:
         """In the `last` sweep no row stops early, so that the factors agree with a `FoldIn`."""
-        steps, tolerance = _exact(self._items.x)
+        steps, tolerance = exact_stop(self._items.x)
         if not self.exact:
             steps, tolerance = self.cg_steps, tolerance if last else _CG_TOLERANCE
         with serial_blas():
-            self._solve(self._customers, self._items, steps, tolerance)
-            self._solve(self._items, self._customers, steps, tolerance)
+            self._solve(self._customers, self._items, (steps, tolerance))
+            self._solve(self._items, self._customers, (steps, tolerance))
 
-    def _solve(self, side: _Side, fixed: _Side, steps: int, tolerance: float) -> None:
+    def _solve(self, side: _Side, fixed: _Side, stop: Stop) -> None:
         k, dtype = len(side.basis), side.x.dtype
         lower = _cholesky(fixed.gram, fixed.basis, side.basis, self.regularization, dtype)
         inverse = _lower_inverse(lower)
         _whiten(fixed.x, inverse, self.threads)
         fixed.basis, side.basis = lower.T @ fixed.basis, inverse @ side.basis
         lower = _padded_square(lower, dtype)
-        gram = side.rows.solve(side.x, fixed.x, lower, steps, tolerance)[:k, :k]
+        gram = side.rows.solve(side.x, fixed.x, lower, stop)[:k, :k]
         side.gram = np.where(np.tri(k, dtype=bool), gram, gram.T).astype(np.float64)
 
     def factors(self) -> tuple[np.ndarray, np.ndarray]:
@@ -147,24 +122,6 @@ class FoldIn(NamedTuple):
         return solve_rows(confidence, self.whitened, threads)
 
 
-def solve_rows(confidence: Csr, whitened: np.ndarray, threads: int | None = 1) -> np.ndarray:
-    """The exact factors of new rows, against padded factors whose Gram matrix is the identity."""
-    offsets, columns, values, _ = confidence
-    width = whitened.shape[1]
-    if confidence.width > len(whitened):
-        raise ValueError(f"the rows have {confidence.width} columns, for {len(whitened)} factors")
-    x = np.zeros((len(offsets) - 1, width), whitened.dtype)
-    solve, (steps, tolerance) = als_kernels(x.itemsize).als_solve, _exact(x)
-
-    def solve_chunk(start: int, stop: int) -> None:
-        solve(
-            offsets[start:], columns, values, whitened, None, steps, tolerance, x[start:stop], None
-        )
-
-    run(solve_chunk, cut(offsets, 500, 5 + width / 6), threads)
-    return x
-
-
 def loss(
     confidence: Csr,
     customers: np.ndarray,
@@ -187,11 +144,6 @@ def loss(
     x_gram, y_gram = _gram(x, threads), _gram(y, threads)
     penalty = regularization * (x_gram.trace() + y_gram.trace())
     return float(sum(stored) + (x_gram * y_gram).sum() + penalty)
-
-
-def _exact(x: np.ndarray) -> tuple[int, float]:
-    """Steps and tolerance that reach the precision of `x`."""
-    return 4 * x.shape[1] + 20, 1e-6 if x.itemsize == 4 else 1e-13
 
 
 def _gram(x: np.ndarray, threads: int | None) -> np.ndarray:

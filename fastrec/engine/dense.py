@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from fastrec._kernels import native
+from fastrec.engine import cluster
 from fastrec.engine.threads import cut, run, serial_blas
 
 
 def padded(width: int, dtype: Any = np.float32) -> int:
-    """`width` rounded up to whole vectors."""
-    lanes = native.VECTOR_LANES * 4 // np.dtype(dtype).itemsize
+    """`width` rounded up to whole vectors: on a cluster, to the widest that a node may have."""
+    lanes = (64 if cluster.active() else 4 * native.VECTOR_LANES) // np.dtype(dtype).itemsize
     return -(-width // lanes) * lanes
 
 

@@ -1,12 +1,14 @@
 """Products of sparse matrices: whole, or only each row's best entries."""
 
 import threading
+from itertools import pairwise
 
 import numpy as np
 
 from fastrec._kernels import native
+from fastrec.engine import cluster
 from fastrec.engine.ranking import Job, all_scores
-from fastrec.engine.sparse import Csr, offsets_from
+from fastrec.engine.sparse import Csr, offsets_from, stack
 from fastrec.engine.threads import cut, run
 
 Matrix = np.ndarray | Csr
@@ -65,6 +67,9 @@ def top_product(
     keep = min(keep, width)
     counts = np.zeros(height, np.int32)
     bounds = cut(left.offsets, 500 + width / 32, _entry_cost(right))
+    if cluster.active() and filter is None and keep < width and len(bounds) > 2:
+        parts = [(left.rows(*part), keep, ranked) for part in pairwise(cluster.parts(bounds))]
+        return stack([*cluster.spread(_top_product_part, right, parts)])
     if height * keep < 2**24:
         starts = [bound * keep for bound in bounds]
     else:  # a large `keep` must not cost more memory than the product has entries
@@ -102,6 +107,10 @@ def top_of_row(
         0, 1, np.empty(1, np.int32), columns, values,
     )  # fmt: skip
     return columns[:length], values[:length]
+
+
+def _top_product_part(right: Csr, left: Csr, keep: int, ranked: bool) -> Csr:
+    return top_product(left, right, keep, 1, ranked=ranked)
 
 
 def _entry_cost(right: Csr) -> float:

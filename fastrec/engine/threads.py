@@ -26,9 +26,18 @@ _LONGEST_CHUNK = 40_000_000
 _CHUNKS = 256
 
 
+_default: int | None = None
+
+
+def limit_default(threads: int) -> None:
+    """Change what `threads=None` means in this process."""
+    global _default
+    _default = threads
+
+
 def thread_count(threads: int | None) -> int:
     """`threads`, or for None the number of cores that this process may use."""
-    if threads:
+    if threads := threads or _default:
         return threads
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

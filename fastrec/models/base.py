@@ -12,6 +12,7 @@ import numpy as np
 from fastrec._kernels import native
 from fastrec.data.baskets import Baskets
 from fastrec.engine import ranking
+from fastrec.engine.cluster import on_ray
 from fastrec.engine.sparse import Csr, offsets_from
 from fastrec.engine.threads import cut
 from fastrec.models import storage
@@ -25,7 +26,9 @@ from fastrec.models.visits import Visits
 if TYPE_CHECKING:
     import pandas as pd
 
-Learned = dict[str, Any]  # arrays and sparse matrices by name: all that is saved of a model
+Learned = dict[
+    str, Any
+]  # arrays, sparse matrices and numbers by name: all that is saved of a model
 Scorer = Callable[[Queries], native.Scores]
 
 _MAX_N = 2**31 - 1
@@ -96,12 +99,17 @@ class Model(Configurable):
         """The ids of the customers whose history the model has."""
         return self.catalogue.customers.values
 
-    def fit(self, train: Baskets) -> Self:
-        """Learn from baskets. If this fails, the model stays as it was."""
+    def fit(self, train: Baskets, *, ray: str | None = None) -> Self:
+        """Learn from baskets. If this fails, the model stays as it was.
+
+        `ray`, a cluster's "host:port" or "local", spreads ALS and top-k similarity over it.
+        """
         self._check_settings()
         check_baskets("train", train)
         catalogue, visits = Catalogue.of(train, self.threads)
-        return self._install(catalogue, self._learn(visits))
+        with on_ray(ray):
+            learned = self._learn(visits)
+        return self._install(catalogue, learned)
 
     def score(self, baskets: Iterable[Iterable[Any]], customers: Any = None) -> np.ndarray:
         """A queries × items array, for a list of lists of item ids. Nothing is filtered out."""

@@ -35,12 +35,12 @@ class BSFM(Model):
     factors: int = 64
     associations: Sequence[int] = (1, 1, 0, 0)
     constraint: float = 0.0
-    negatives: int = 4
+    negatives: int = 8
     negative_basket: str = "kept"
     normalize: bool = True
-    epochs: int = 10
+    epochs: int = 6
     learning_rate: float = 0.1
-    regularization: float | Sequence[float] = (0.04, 0.003, 0.001)
+    regularization: float | Sequence[float] = (0.03, 0.002, 0.0001)
 
     _per_customer = ("customers",)
     _item_cost = 1.0
@@ -100,12 +100,12 @@ class BSFM(Model):
     def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
         # Each row is a vector and then a linear weight: targets, basket items, and the bias.
         targets, members = np.split(learned["items"][:-1], 2)
-        panels, members = native.Panels(targets), native.Table(members)
+        panels, table = native.Panels(targets), native.Table(members)
         customers, normalize = learned["customers"], self.normalize
         by_customer, by_basket = map(float, self.associations[:2])
 
         def scores(queries: Queries) -> native.Scores:
-            vectors = as_array(native.Sums(queries.carts(), members))
+            vectors = as_array(native.Sums(queries.carts(), table))
             sizes = np.maximum(queries.sizes, 1, dtype=np.float32)[:, None] if normalize else 1
             vectors *= by_basket / np.sqrt(sizes, dtype=np.float32)
             if by_customer and len(customers):

@@ -1,6 +1,7 @@
 """Rendle's (2010) factorization machine, as a binary classifier on any sparse matrix."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -51,12 +52,12 @@ class FactorizationMachine(Configurable):
         tuples = take_rows(tuples, order, self.threads)
         lists, labels = native.Lists(tuples), np.where(y == classes[1], 1, -1).astype("f4")[order]
         bounds = fm.batch_bounds(tuples.offsets, tuples.height)
-        batches = [fm.Batch(lists, labels, *bounds[at : at + 2]) for at in range(len(bounds) - 1)]
+        batches = [fm.Batch(lists, labels, start, stop) for start, stop in pairwise(bounds)]
         fields = fm.Fields([tuples.width], [[1]], [self.learning_rate], [self.regularization])
         machine = fm.Machine(fields, self.factors, self.threads)
         machine.randomize(self.seed)
         for _ in steps(range(self.epochs), "FM epochs"):
-            generator.shuffle(batches)  # type: ignore[arg-type]
+            generator.shuffle(batches)
             machine.epoch(len(batches), lambda index, _: batches[index])
         self.classes_, self.n_features_in_ = classes, tuples.width
         self.parameters_ = machine.parameters.copy()

@@ -10,7 +10,7 @@ from fastrec.engine.dense import absolute_sums
 from fastrec.engine.products import Matrix
 from fastrec.engine.ranking import as_array
 from fastrec.engine.similarity import SIMILARITIES, column_sums, operands
-from fastrec.engine.sparse import Csr, inverse_power, row_sums, scaled, transpose
+from fastrec.engine.sparse import Csr, diagonal, inverse_power, row_sums, scaled, transpose
 from fastrec.engine.walk import multiply_in_place, walk_matrix
 from fastrec.models.als import ALS
 from fastrec.models.base import Learned, Model, Scorer
@@ -52,11 +52,12 @@ class ItemCF(Model):
         purchases, threads = visits.sampled(self.seed).purchases(), self.threads
         weights = walk_matrix(purchases, self.alpha, self.damping, "auto", True, threads)
         mean = row_sums(transpose(self._shares(purchases), threads), threads) / purchases.height
-        everyone = Csr(np.array([0, len(mean)]), np.arange(len(mean), dtype="i4"), mean, len(mean))
-        guest = products.dense_product(everyone.with_values(mean.astype("f4")), weights, threads)
+        everyone = diagonal(mean)._replace(offsets=np.array([0, len(mean)]))
+        guest = products.dense_product(everyone, weights, threads)
         learned = {"weights": weights, "guest_weights": guest[0]}
+        evidence: Matrix
         if isinstance(self.similarity, ALS):
-            evidence = replace(self.similarity, threads=threads).item_factors(purchases)
+            evidence = replace(self.similarity, threads=threads).similarity_factors(purchases)
             scale = inverse_power(absolute_sums(evidence, threads))
             learned["targets"] = (evidence * scale[:, None]).astype(np.float32)
         else:
