@@ -15,6 +15,7 @@ if platform.machine() == "x86_64":
 
 # Without contraction, only the fused multiply-adds that the kernels spell out are made.
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv", "-Wno-psabi"]
+EXTRA = os.environ.get("FASTREC_CFLAGS", "").split()  # unlike CFLAGS, these come last and win
 # The kernels rely on inlining to turn their size arguments into constants.
 MACROS = [("CYTHON_INLINE", "inline __attribute__((always_inline))")]
 
@@ -25,7 +26,8 @@ extensions = [
         include_dirs=["kernels"],
         depends=sorted(str(path) for path in Path("kernels").iterdir()),
         define_macros=[*MACROS, (f"FASTREC_{precision.upper()}", "1")],
-        extra_compile_args=FLAGS + flags,
+        extra_compile_args=FLAGS + flags + EXTRA,
+        extra_link_args=EXTRA,
     )
     for precision in ("single", "double")
     for name, flags in INSTRUCTION_SETS.items()
