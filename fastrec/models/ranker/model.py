@@ -1,0 +1,74 @@
+"""`BasketRanker` on the shared base class."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from fastrec._kernels import native
+from fastrec.engine.ranking import Job
+from fastrec.models.base import Learned, Model, Scorer
+from fastrec.models.catalogue import Catalogue
+from fastrec.models.queries import Queries
+from fastrec.models.ranker.customers import last_visits
+from fastrec.models.ranker.signals import Signals, Weights, count
+from fastrec.models.ranker.training import learn_weights
+from fastrec.models.settings import check_number
+from fastrec.models.visits import Visits
+
+
+@dataclass
+class _Scorer:
+    signals: Signals
+    weights: Weights
+    long_tail: float = 0
+
+    def __call__(self, queries: Queries) -> native.Network:
+        return self.signals.network(queries, self.weights, self.long_tail)
+
+
+@dataclass(eq=False, repr=False)
+class BasketRanker(Model):
+    """A small network over counted signals: what sells now, what the customer buys again, and
+    what goes with the cart and with their history.
+
+    It learns to predict later baskets from signals counted on earlier ones, and then counts them
+    on everything. A score is a log of relative odds, less `long_tail` × the log of the item's share
+    of sales. `long_tail` can be changed on a fitted model.
+    """
+
+    long_tail: float = 0.0
+
+    _serving_settings: ClassVar[frozenset[str]] = Model._serving_settings | {"long_tail"}
+    _per_customer: ClassVar[tuple[str, ...]] = ("masks", "ages")
+    _item_cost: ClassVar[float] = 10
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_number("long_tail", self.long_tail, 0, 2)
+
+    def _learn(self, visits: Visits) -> Learned:
+        return learn_weights(visits, self.seed)._asdict() | count(visits, self.seed)
+
+    def _describe(self, learned: Learned, visits: Visits) -> Learned:
+        return last_visits(visits, learned["today"])
+
+    def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
+        signals = Signals(learned, catalogue.history, self.threads)
+        return _Scorer(signals, Weights(learned["units"], learned["output"]))
+
+    def _similar(self, learned: Learned, scorer: Scorer) -> Scorer:
+        table = native.Table(learned["together"])
+        return lambda queries: native.Sums(queries.carts(), table)
+
+    def _current_scorer(self) -> _Scorer:
+        """The scorer, with today's `long_tail`. Were it to refer back to the model instead, a
+        dropped model's tables would stay in memory until the garbage collector came round."""
+        scorer = self._state.scorer
+        assert isinstance(scorer, _Scorer)
+        if scorer.long_tail != self.long_tail:
+            self._check_settings()
+            scorer.long_tail = self.long_tail
+        return scorer
+
+    def job(self, queries: Queries) -> Job:
+        self._current_scorer()
+        return super().job(queries)
