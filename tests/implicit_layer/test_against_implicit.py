@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from fastrec import implicit
+from fastrec import datasets, implicit
 
 pytestmark = pytest.mark.filterwarnings("ignore::implicit.utils.ParameterWarning")
 pytest.importorskip("implicit")
@@ -215,3 +215,30 @@ def test_batches_large_enough_to_be_packed_and_shared(real):
     for ids in (4, np.arange(100)):
         assert_same(ours.recommend(ids, likes[ids], 3), theirs.recommend(ids, likes[ids], 3))
         assert_same(ours.similar_items(ids, 3), theirs.similar_items(ids, 3))
+
+
+def test_on_a_real_shop(real):
+    lines = datasets.ta_feng().to_frame()
+    places = lines["customer"].factorize()[0], lines["item"].factorize()[0]
+    counts = sparse.csr_matrix((lines["count"].to_numpy(float), places))[:5000]
+    train, test = implicit.evaluation.train_test_split(counts, random_state=0)
+    for name in NEIGHBOURS:  # sorted, since the two may keep different items of one score
+        rows = [np.sort(m.similarity.toarray()) for m in neighbour_twins(real, train, name)]
+        assert_allclose(*rows, rtol=1e-4)
+    losses = []
+    for package in (real, implicit):
+        model = package.als.AlternatingLeastSquares(32, iterations=10, random_state=0)
+        model.fit(train, show_progress=False)
+        factors = model.user_factors, model.item_factors
+        losses.append(real.cpu.als.calculate_loss(train.astype("f"), *factors, 0.01))
+    assert losses[1] <= 1.005 * losses[0]
+    theirs = real.als.AlternatingLeastSquares(32)
+    theirs.user_factors, theirs.item_factors = factors
+    users = np.flatnonzero(train.getnnz(axis=1))
+    lists = [m.recommend(users, train[users])[0] for m in (model, theirs)]
+    assert np.equal(*lists).mean() > 0.999
+    test = test.multiply(train.getnnz(axis=1)[:, None] > 0).tocsr()  # the rest have only ties
+    test.eliminate_zeros()
+    expected = real.evaluation.ranking_metrics_at_k(theirs, train, test, 10, False)
+    metrics = implicit.evaluation.ranking_metrics_at_k(model, train, test)
+    assert metrics == pytest.approx(expected, rel=1e-3)
