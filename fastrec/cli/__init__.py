@@ -1,0 +1,40 @@
+"""The `fastrec` command."""
+
+import io
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from fastrec.cli.errors import describe, respell
+from fastrec.cli.text import note
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no partial file is left
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    status = run(sys.argv[1:])
+    if status:
+        # Python flushes on its way out, which would fail again on a closed pipe or a full disk.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.exit(status)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit status. A failure is one line on stderr."""
+    try:
+        from fastrec.cli.app import invoke
+
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: note(respell(str(message)), "warning")
+            status = invoke(arguments)
+        sys.stdout.flush()
+    except (Exception, KeyboardInterrupt) as error:
+        if os.environ.get("FASTREC_TRACEBACK"):
+            raise
+        cause, status = describe(error)
+        note(cause, "error")
+    return status

@@ -1,0 +1,158 @@
+"""`fastrec evaluate`."""
+
+from dataclasses import replace
+from enum import StrEnum
+from typing import Annotated, Any
+
+from typer import Option
+
+from fastrec.cli.holdout import CART_SIZE_HELP, Holdout, cart_title, parse_cart_size
+from fastrec.cli.inputs import read_orders
+from fastrec.cli.models import BASELINES, CHOICES, DEFAULT, Training
+from fastrec.cli.options import Files, Filters, Format, Length, OutFolder, Reading
+from fastrec.cli.outputs import RESULTS, can_draw, check_folder, write
+from fastrec.cli.terminal import columns_of, heading, paragraph, show_frame, working
+from fastrec.cli.text import counted, note
+
+_FIGURE = "comparison.png"
+
+
+class Segment(StrEnum):
+    item = "item"
+    customer = "customer"
+
+
+def evaluate(
+    files: Files,
+    *,
+    names: Annotated[
+        list[str] | None,
+        Option(
+            "--model", "-m", metavar="NAME", help=f"{CHOICES} Repeatable.", show_default=DEFAULT
+        ),
+    ] = None,
+    cart_sizes: Annotated[
+        list[str] | None,
+        Option(
+            "--cart-size", metavar="N", help=f"{CART_SIZE_HELP} Repeatable.", show_default="1, 3, 0"
+        ),
+    ] = None,
+    by: Annotated[
+        list[Segment] | None,
+        Option(
+            metavar="KIND",
+            help="Split the results by item (repeat or new) or customer (known or guest). "
+            "Repeatable.",
+        ),
+    ] = None,
+    n: Length = 10,
+    holdout: Holdout,
+    training: Training,
+    format: Format = "table",
+    out: OutFolder = None,
+    reading: Reading,
+    filters: Filters,
+) -> None:
+    """Test models on the latest orders, beside three baselines.
+
+    Models learn from the earlier baskets. They see a few items of each later
+    basket and must find the rest. Every basket counts equally.
+    """
+    from fastrec.evaluation.measure import measure
+
+    models = training.models(_listed(names) or [DEFAULT])
+    plain = replace(training, settings=None)
+    models |= plain.models([name for name in BASELINES if name not in models])
+    sizes = [parse_cart_size(size) for size in _listed(cart_sizes)]
+    check_folder(out, [*files, filters.drop_file])
+    train, test = holdout.split(read_orders(files, reading, filters))
+    with working("evaluating"):
+        measured = measure(
+            models,
+            train,
+            test,
+            cart_size=sizes or _usual_sizes(train, test),
+            at=n,
+            by=[kind.value for kind in by or ()],
+            weight="basket",
+            seed=training.seed,
+        )
+        results = measured.table()
+    if out is not None:  # before anything is printed, which a closed pipe would cut short
+        _save(results, out)
+    if format == "table":
+        _show(measured, results, n)
+    else:
+        write(columns_of(results), format)
+        for size in measured.plan.hidden:
+            note(f"{cart_title(size)}: {verdict(measured, size, f'R@{n}')}")
+
+
+def _listed(values: list[str] | None) -> list[str]:
+    return [each.strip() for value in values or () for each in value.split(",")]
+
+
+def _usual_sizes(train: Any, test: Any) -> list[int | None]:
+    """Short carts first. With no customers, all models answer an empty cart alike."""
+    short: list[int | None] = [size for size in (1, 3) if size < test.sizes.max()]
+    return [*short, 0] if train.n_customers or not short else short
+
+
+def _save(results: Any, out: Any) -> None:
+    from fastrec.evaluation import plots
+
+    write(columns_of(results), "csv", out / RESULTS)
+    note(f"wrote: {out / RESULTS}")
+    if can_draw():
+        plots.comparison(results, out / _FIGURE)
+        note(f"wrote: {out / _FIGURE}")
+
+
+def _show(measured: Any, results: Any, n: int) -> None:
+    recall = f"R@{n}"
+    paragraph(
+        f"In percent. {recall}: hidden items found in the top {n}, with its 95% interval. NDCG and "
+        "HLU also reward an early place. Coverage: the catalogue's share that is ever offered."
+    )
+    for case, block in results.groupby(level=measured.plan.levels, sort=False):
+        size, segment = (*case, "all")[:2] if isinstance(case, tuple) else (case, "all")
+        baskets = int(block["baskets"].iloc[0])
+        where = "" if segment == "all" else f", {segment}"
+        heading(f"{cart_title(size)}{where}: {counted(baskets, 'basket')}")
+        if not baskets:
+            continue
+        block = block.droplevel(measured.plan.levels).sort_values(recall, ascending=False)
+        shown = block.loc[:, : f"coverage@{n}"].dropna(axis="columns", how="all")
+        shown = shown[[recall, *shown.columns.drop(recall)]]
+        bounds = zip(block[f"{recall} low"], block[f"{recall} high"], strict=True)
+        shown.insert(1, "interval", [_interval(low, high) for low, high in bounds])
+        show_frame(shown)
+        if segment == "all":
+            print(verdict(measured, size, recall))
+
+
+def _interval(low: float, high: float) -> str | None:
+    return f"{low:.1f} to {high:.1f}" if low <= high else None
+
+
+def verdict(measured: Any, size: int | str, metric: str) -> str:
+    """Whether the best model beats the best baseline, allowing for how many were tried."""
+    case = size, "all"
+    outcomes = {name: {case: each[case]} for name, each in measured.outcomes.items()}
+    ratios = {name: each[case].ratios[metric] for name, each in outcomes.items()}
+    if not ratios[BASELINES[0]].baskets:
+        return "no test basket is large enough."
+    ranked = sorted(ratios, key=lambda name: -ratios[name].percent)
+    baseline = next(name for name in ranked if name in BASELINES)
+    rivals = [name for name in ranked if name not in BASELINES]
+    if not rivals:
+        return f"{baseline} is the best baseline on {metric}."
+    pairs = [(name, baseline) for name in rivals]
+    best = replace(measured, outcomes=outcomes).compare(metric, pairs=pairs).iloc[0]
+    if not best["significant"]:
+        outcome = "does not clearly beat"
+    else:
+        outcome = "beats" if best["difference"] > 0 else "loses to"
+    chance = "p < 0.001" if best["p"] < 0.001 else f"p = {best['p']:.2g}"
+    gap = f"{best['difference']:+.2f} {metric}, {chance}"
+    return f"{rivals[0]} {outcome} the best baseline, {baseline} ({gap})."

@@ -1,0 +1,156 @@
+"""`fastrec recommend` and `fastrec similar`."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+import fastrec
+from fastrec.cli.errors import MisuseError
+from fastrec.cli.inputs import load_model, summary
+from fastrec.cli.limits import Limits, limit_option
+from fastrec.cli.lists import (
+    columns_of_list,
+    note_unknown_customers,
+    note_unknown_items,
+    suggestion,
+)
+from fastrec.cli.options import FormatName, Length, Reading, Threads, in_panel
+from fastrec.cli.outputs import check_output, format_for, write
+from fastrec.cli.terminal import working
+from fastrec.cli.text import counted, note
+
+_who = in_panel("Whom to serve")
+
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model saved by fastrec fit.")]
+Output = Annotated[
+    Path | None,
+    Option("--output", "-o", metavar="FILE", help="Write to a .csv, .parquet or .json file."),
+]
+ListFormat = Annotated[
+    FormatName | None,
+    Option("--format", help="How results are printed.", show_default="table; csv for many lists"),
+]
+
+
+def recommend(
+    path: ModelFile,
+    items: Annotated[
+        list[str] | None, Argument(metavar="ITEM", help="The ids of the items in the cart.")
+    ] = None,
+    *,
+    customer: Annotated[str | None, _who("ID", "Whose cart it is.", "--customer", "-c")] = None,
+    all_customers: Annotated[
+        bool, _who(None, "A list for every customer, with an empty cart.", "--all-customers")
+    ] = False,
+    carts: Annotated[
+        Path | None,
+        _who("FILE", "A list for each cart: a cart a line, or cart, customer and item columns."),
+    ] = None,
+    history: Annotated[
+        Path | None, _who("FILE", "Orders of new customers, used without fitting again.")
+    ] = None,
+    replace_history: Annotated[
+        bool, _who(None, "Let --history replace a known customer's.", "--replace-history")
+    ] = False,
+    n: Length = 10,
+    output: Output = None,
+    format: ListFormat = None,
+    threads: Threads = None,
+    repeats: Annotated[
+        Literal["allow", "exclude", "only"],
+        limit_option(
+            "RULE", "Items that the customer has bought: allow (default), exclude or only."
+        ),
+    ] = "allow",
+    limits: Limits,
+    reading: Reading,
+) -> None:
+    """Recommend for one cart, a file of carts, or all customers.
+
+    \b
+    fastrec recommend shop.fastrec milk bread --customer 00123
+    fastrec recommend shop.fastrec --carts carts.csv -o offers.parquet
+    fastrec recommend shop.fastrec --all-customers --repeats exclude -o mail.csv
+
+    Column and reading options apply to --carts and --history, or without those to the other files.
+    """
+    one_cart = not all_customers and carts is None
+    if (bool(items) or customer is not None) + all_customers + (carts is not None) > 1:
+        raise MisuseError("give only one of: ITEM and --customer, --carts, --all-customers")
+    kind = format_for(output, format, "table" if one_cart else "csv")
+    check_output(output, [path, carts, history, *limits.files])
+    model = load_model(path, threads)
+    if history is not None:
+        model = _with_history(model, history, replace_history, reading)
+    options = limits.given(model, {} if carts or history else reading.given())
+    options["repeats"] = repeats
+    if not one_cart:
+        _serve_many(model, carts, reading, n, options, kind, output)
+        return
+    note_unknown_items(model, items or (), "the cart")
+    note_unknown_customers(model, [customer])
+    if (code := model.catalogue.customers.code(customer)) >= 0:
+        customer = model.customers[code]  # as an exclusions file would spell it
+    elif not any(item in model.catalogue.items for item in items or ()):
+        note("with no known item or customer, these are the best sellers", "note")
+    _write_list(columns_of_list(model.recommend(items or (), customer, n, **options)), kind, output)
+
+
+def similar(
+    path: ModelFile,
+    item: Annotated[str, Argument(metavar="ITEM", help="An item's id.")],
+    *,
+    n: Length = 10,
+    output: Output = None,
+    format: ListFormat = None,
+    limits: Limits,
+) -> None:
+    """List the items most like one item."""
+    kind = format_for(output, format, "table")
+    check_output(output, [path, *limits.files])
+    model = load_model(path, None)
+    if item not in model.catalogue.items:
+        raise MisuseError(f"the model does not know the item {item!r}{suggestion(model, item)}")
+    top = model.similar_items(item, n, **limits.given(model, {}))
+    _write_list(columns_of_list(top), kind, output)
+
+
+def _with_history(model: Any, history: Path, replace: bool, reading: Reading) -> Any:
+    baskets = fastrec.read(history, **reading.given())
+    model = model.with_history(baskets, replace)
+    note(f"history: {summary(baskets)}")
+    note_unknown_items(model, baskets.items, str(history))
+    return model
+
+
+def _write_list(columns: dict[str, list[Any]], format: str, output: Path | None) -> None:
+    if not columns["rank"]:
+        note("no item is left to offer", "note")
+    write(columns, format, output)
+
+
+def _serve_many(
+    model: Any,
+    path: Path | None,
+    reading: Reading,
+    n: int,
+    options: dict[str, Any],
+    format: str,
+    output: Path | None,
+) -> None:
+    from fastrec.cli.batches import offers, write_tables
+    from fastrec.data.reading import read_carts
+
+    carts = None if path is None else read_carts(path, **reading.given())
+    if carts is not None:
+        note_unknown_items(model, carts.items, str(path))
+        note_unknown_customers(model, carts.customers)
+    elif not len(model.customers):
+        raise MisuseError("the model's orders named no customers: give items or --carts instead")
+    # A bar would be drawn over results that go to the same terminal.
+    with working("recommending") if output else nullcontext():
+        rows = write_tables(offers(model, carts, n, **options), format, output)
+    served = counted(*((len(carts), "cart") if carts else (len(model.customers), "customer")))
+    note(f"wrote: {counted(rows, 'recommendation')} for {served} to {output or 'standard output'}")

@@ -1,0 +1,81 @@
+"""Any failure as one line, with options spelt as on the command line."""
+
+import re
+
+COLUMNS = ("item", "basket", "customer", "time", "name", "quantity", "status", "price")
+_SAME_NAME = (
+    *("date_format", "layout", "item_separator", "separator", "encoding", "sheet", "dayfirst"),
+    *("since", "until", "min_item_buyers", "min_basket_size", "max_basket_size"),
+    *("min_customer_baskets", "test_size", "validation_size", "cart_size", "metric"),
+    *("sold_within", "threads", "seed", "top", "published_split", "data"),
+)
+FLAGS = {
+    **{role: f"--{role}-column" for role in COLUMNS},
+    **{name: f"--{name.replace('_', '-')}" for name in _SAME_NAME},
+    "drop_items": "--drop-item",
+    "guests": "--guest",
+    "n": "-n",
+    "at": "--split-at",
+    "replace": "--replace-history",
+    "path": "--data",
+}
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_MENTION = re.compile(
+    rf"""(?<![^\s(\[])(?:
+        {_QUOTED}  # users' text, which is passed over
+        | (?P<name>[a-z_]+)(?P<equals>=(?P<value>{_QUOTED}|True|False|-?[0-9][0-9.e+-]*?|nan|inf)?)?
+          (?=[,:;.?)]?(?:\s|$))
+    )""",
+    re.VERBOSE,
+)
+_EXTRAS = {"matplotlib": "plot", "ray": "ray"}
+
+
+def respell(message: str) -> str:
+    """The library's `date_format=` as `--date-format`, and so on."""
+
+    def spelt(found: re.Match[str]) -> str:
+        name, value = found["name"], found["value"]
+        if name not in FLAGS:
+            return f"--set {found[0]}" if value else found[0]
+        if not found["equals"]:
+            # A plain word such as "time" is an option only as the subject of a complaint.
+            is_subject = found.start() == 0 and message.startswith(" must ", found.end())
+            if is_subject and name == "at":  # evaluate's, not split's
+                return "-n"
+            return FLAGS[name] if is_subject or "_" in name else name
+        if value == "False":
+            return "--monthfirst" if name == "dayfirst" else f"{FLAGS[name]} none"
+        return FLAGS[name] if value in (None, "True") else f"{FLAGS[name]} {value}"
+
+    return _MENTION.sub(spelt, message)
+
+
+class MisuseError(ValueError):
+    """A mistake in the command line itself, described in its own spelling."""
+
+
+def missing_extra(module: str) -> str:
+    return f"{module} is not installed: pip install {module}, or fastrec's {_EXTRAS[module]} extra"
+
+
+def describe(error: BaseException) -> tuple[str, int]:
+    """The cause, and the exit status."""
+    text = " ".join(str(error).splitlines())
+    match error:
+        case KeyboardInterrupt():
+            return "interrupted", 130
+        case BrokenPipeError():
+            return "the output was closed before everything was written", 141
+        case MisuseError():
+            return text, 2
+        case MemoryError():
+            detail = f" ({text})" if text else ""
+            return f"out of memory{detail}: use less data (--since) or a smaller model", 1
+        case OSError(strerror=str(cause), filename=path):
+            return (f"{path}: {cause}" if path else cause), 1
+        case ModuleNotFoundError(name=str(module)) if module.split(".")[0] in _EXTRAS:
+            return missing_extra(module.split(".")[0]), 1
+        case ValueError() | TypeError() | OSError() | FloatingPointError() | ImportError():
+            return respell(text), 1
+    return f"unexpected {type(error).__name__}: {text} (FASTREC_TRACEBACK=1 shows where)", 1

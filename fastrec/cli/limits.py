@@ -1,0 +1,76 @@
+"""The options that limit what is offered."""
+
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastrec.cli.inputs import read_items
+from fastrec.cli.lists import note_unknown_items
+from fastrec.cli.options import in_panel
+from fastrec.cli.text import some
+
+limit_option = in_panel("What may be offered")
+
+
+@dataclass
+class Limits:
+    exclude: Annotated[list[str] | None, limit_option("ID", "Never this item. Repeatable.")] = None
+    exclude_file: Annotated[
+        Path | None,
+        limit_option(
+            "FILE",
+            "Never these: one item a line, or a table with customer and item columns, "
+            "where a blank customer means everyone.",
+        ),
+    ] = None
+    candidates: Annotated[
+        list[str] | None, limit_option("ID", "Only this item. Repeatable.", "--candidate")
+    ] = None
+    candidates_file: Annotated[
+        Path | None, limit_option("FILE", "Only these, such as the items in stock.")
+    ] = None
+    sold_within: Annotated[
+        float | None, limit_option("DAYS", "Only items sold in the model's last DAYS of orders.")
+    ] = None
+
+    @property
+    def files(self) -> list[Path | None]:
+        return [self.exclude_file, self.candidates_file]
+
+    def given(self, model: Any, reading: dict[str, Any]) -> dict[str, Any]:
+        """As `recommend` takes them. `reading` has the options for the files."""
+        candidates = None
+        if self.candidates or self.candidates_file:
+            candidates = [*(self.candidates or ()), *read_items(self.candidates_file, reading)]
+            if not model.catalogue.items.mask(candidates).any():
+                raise ValueError(f"the model knows none of the candidates: {some(candidates)}")
+            note_unknown_items(model, candidates, "the candidates")
+        exclude: Any = list(self.exclude or ())
+        personal = self._read_exclusions(reading)
+        exclude += personal.pop(None, [])
+        note_unknown_items(model, chain(exclude, *personal.values()), "the exclusions")
+        if personal:
+            from fastrec.models.catalogue import by_customer
+
+            if exclude:  # one mask for everyone, rather than a copy in each customer's list
+                items = model.catalogue.items
+                allowed = ~items.mask(exclude) & (candidates is None or items.mask(candidates))
+                candidates = model.items[allowed].tolist()
+            exclude = by_customer(personal)
+        return {
+            "exclude": exclude or None,
+            "candidates": candidates,
+            "sold_within": self.sold_within,
+        }
+
+    def _read_exclusions(self, reading: dict[str, Any]) -> dict[Any, list[Any]]:
+        """Items by customer; those under None are for everyone."""
+        if self.exclude_file is None:
+            return {}
+        from fastrec.data.reading import read_carts
+
+        carts = read_carts(self.exclude_file, **reading)
+        pairs = zip(carts.customers, carts.baskets(), strict=True)
+        everyone = [item for customer, items in pairs if customer is None for item in items]
+        return carts.by_customer() | {None: everyone}

@@ -1,0 +1,50 @@
+"""One list of recommendations, and notes on the ids that a model does not know."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from fastrec.cli.text import counted, labelled, note, some
+
+if TYPE_CHECKING:
+    from fastrec.models.base import Model
+    from fastrec.models.results import Recommendations
+
+
+def columns_of_list(top: Recommendations) -> dict[str, list[Any]]:
+    columns: dict[str, list[Any]] = {"rank": list(range(1, len(top) + 1)), "item": top.items}
+    if top.names is not None:
+        columns["name"] = top.names
+    # By way of text, a single-precision 0.1 stays 0.1.
+    return columns | {"score": [float(str(score)) for score in top.scores]}
+
+
+def item_label(model: Model, item: Any) -> str:
+    catalogue = model.catalogue
+    names = catalogue.names
+    return labelled(item, None if names is None else names[catalogue.items.code(item)])
+
+
+def note_unknown_items(model: Model, items: Iterable[Any], where: str) -> None:
+    known = model.catalogue.items
+    if unknown := [item for item in dict.fromkeys(items) if item not in known]:
+        what = f"{counted(len(unknown), 'unknown item')} in {where}"
+        note(f"skipped {what}: {some(unknown)}{suggestion(model, unknown[0])}", "warning")
+
+
+def note_unknown_customers(model: Model, customers: Iterable[Any]) -> None:
+    known = model.catalogue.customers
+    named = (customer for customer in dict.fromkeys(customers) if customer is not None)
+    if unknown := [customer for customer in named if customer not in known]:
+        who = counted(len(unknown), "unknown customer")
+        note(f"{who}, served from the cart alone: {some(unknown)}", "warning")
+
+
+def suggestion(model: Model, item: Any) -> str:
+    """The most popular items whose id or name holds what was typed."""
+    typed, names = str(item).casefold(), model.catalogue.names
+    labels = map(labelled, model.items, [None] * len(model.items) if names is None else names)
+    close = list(islice((label for label in labels if typed in label.casefold()), 3))
+    return f". Did you mean {' or '.join(close)}?" if close and typed else ""

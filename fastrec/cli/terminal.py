@@ -1,0 +1,110 @@
+"""Tables, paragraphs and progress bars. Nothing that is printed is read as markup."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+import typer
+from rich.cells import cell_len
+
+from fastrec.cli.text import printable
+from fastrec.engine.progress import listening
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Columns = Mapping[str, Sequence[Any]]
+
+_GAP = "  "
+_IDS = ("item", "customer", "cart")
+
+
+def heading(text: str) -> None:
+    print()
+    paragraph(text, bold=True)
+
+
+def paragraph(text: str, indent: str = "", bold: bool = False) -> None:
+    width = shutil.get_terminal_size().columns
+    lines = textwrap.wrap(printable(text), width - len(indent), break_on_hyphens=False)
+    for line in lines:
+        typer.secho(indent + line, bold=bold or None)
+
+
+def columns_of(frame: pd.DataFrame) -> Columns:
+    """A frame's named index and its columns, with None for what is missing."""
+    flat = frame.reset_index(drop=not any(frame.index.names))
+    return {
+        " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name): (
+            column.astype(object).where(column.notna(), None).tolist()
+        )
+        for name, column in flat.items()
+    }
+
+
+def show_frame(frame: pd.DataFrame) -> None:
+    show_table(columns_of(frame), keys=sum(map(bool, frame.index.names)))
+
+
+def show_table(columns: Columns, keys: int = 0) -> None:
+    """Print every cell in full. With `keys`, a table that is too wide for the terminal continues
+    below, where that many leading columns are repeated."""
+    padded = [_padded(name, values) for name, values in columns.items()]
+    room = shutil.get_terminal_size().columns + len(_GAP)
+    parts = [padded[: keys + 1]]
+    for column in padded[keys + 1 :]:
+        if keys and sum(cell_len(each[0] + _GAP) for each in (*parts[-1], column)) > room:
+            parts.append(padded[:keys])
+        parts[-1].append(column)
+    for part in parts:
+        header, *rows = (_GAP.join(cells).rstrip() for cells in zip(*part, strict=True))
+        typer.secho("\n" * (part is not parts[0]) + header, bold=True)
+        sys.stdout.writelines(f"{row}\n" for row in rows)
+
+
+def _padded(name: str, values: Sequence[Any]) -> list[str]:
+    cells = [printable(name), *(_cell(name, value) for value in values)]
+    width = max(map(cell_len, cells))
+    if name not in _IDS and all(isinstance(value, Real | None) for value in values):
+        return [" " * (width - cell_len(cell)) + cell for cell in cells]
+    return [cell + " " * (width - cell_len(cell)) for cell in cells]
+
+
+def _cell(column: str, value: Any) -> str:
+    if value is None:
+        return "-"
+    if column in _IDS or isinstance(value, bool) or not isinstance(value, Real):
+        return printable(str(value))
+    if isinstance(value, Integral):
+        return f"{value:,}"
+    if column == "score":
+        return f"{value:.4f}" if abs(float(value)) >= 0.001 or not value else f"{value:.2e}"
+    return f"{value:,.2f}"
+
+
+@contextmanager
+def working(label: str) -> Iterator[None]:
+    """On a terminal, show `label` and a bar for each stage that the library reports."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    tasks = {label: bars.add_task(label, total=None)}
+
+    def advance(stage: str, done: int, total: int) -> None:
+        if stage not in tasks:
+            tasks[stage] = bars.add_task(stage)
+        bars.update(tasks[stage], completed=done, total=total, visible=done < total)
+
+    with bars, listening(advance):
+        yield
