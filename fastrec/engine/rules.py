@@ -14,6 +14,8 @@ from fastrec.engine.threads import cut, run
 
 # Arranging this many rules takes about 1.5 GB.
 MAX_RULES = 30_000_000
+# What a support that is chosen or suggested for the user keeps within.
+AUTO_RULES = 5_000_000
 _STEP = 4_000_000  # rough nanoseconds of one call of the kernel
 
 
@@ -25,7 +27,7 @@ class Itemsets(NamedTuple):
 
     def at_least(self, support: int) -> Itemsets:
         keep = self.supports >= support
-        return self if keep.all() else Itemsets(self.items[keep], self.supports[keep])
+        return self if keep.all() else Itemsets(*(part.compress(keep, axis=0) for part in self))
 
 
 class Rules(NamedTuple):
@@ -67,21 +69,29 @@ def frequent_itemsets(
 
     It is fastest with the commonest items in the lowest columns.
     """
-    support, itemsets = itemsets_within(MAX_RULES, baskets, min_support, max_length, threads)
+    support, itemsets = itemsets_within(
+        AUTO_RULES, baskets, min_support, max_length, threads, MAX_RULES
+    )
     if support > min_support:
         raise ValueError(
             f"min_support={min_support} gives more than {MAX_RULES:,} rules, too many to hold in "
-            f"memory: use min_support={support} or more"
+            f"memory: use a higher one, such as min_support={support}"
         )
     return itemsets
 
 
 def itemsets_within(
-    budget: int, baskets: Csr, min_support: int, max_length: int, threads: int | None = None
+    budget: int,
+    baskets: Csr,
+    min_support: int,
+    max_length: int,
+    threads: int | None = None,
+    allowance: int = 0,
 ) -> tuple[int, list[Itemsets]]:
     """The lowest support from `min_support` up that gives at most `budget` rules, and its itemsets.
 
-    There is one pass, in which the support rises whenever too much has been found.
+    There is one pass, in which the support rises whenever too much has been found. `min_support`
+    itself also stands if it gives no more rules than a larger `allowance`.
     """
     places = np.arange(len(baskets.columns), dtype=np.int32)
     places -= baskets.offsets[:-1].astype(np.int32).repeat(baskets.lengths)
@@ -89,7 +99,7 @@ def itemsets_within(
     del places
     singles = Itemsets(np.arange(baskets.width, dtype=np.int32)[:, None], by_item.lengths)
     sizes = row_sums(by_item, threads).astype(np.int64)
-    search = _Search(budget, min_support, max_length)
+    search = _Search(budget, allowance, min_support, max_length)
 
     def mine(start: int, stop: int) -> None:
         part = by_item.rows(start, stop)
@@ -119,9 +129,10 @@ class _Search:
     That support is never above the final one, so the threads' timing does not change the result.
     """
 
-    def __init__(self, budget: int, support: int, max_length: int) -> None:
+    def __init__(self, budget: int, allowance: int, support: int, max_length: int) -> None:
         self.support = support
         self._budget, self._max_length = budget, max_length
+        self._room = max(budget, allowance)
         self._found: list[Itemsets] = []
         self._rules = 0
         self._abandoned = False
@@ -158,7 +169,7 @@ class _Search:
         self._abandoned = True
 
     def result(self) -> list[Itemsets]:
-        if self._rules > self._budget:
+        if self._rules > self._room:
             self._raise_support()
         pieces = [piece.at_least(self.support) for piece in self._found]
         pieces.sort(key=lambda piece: piece.items[:1].tolist())
@@ -173,7 +184,7 @@ class _Search:
         with self._lock:
             self._found.append(piece)
             self._rules += piece.items.size  # each item of an itemset is the target of one rule
-            if self._rules > 1.25 * self._budget:  # the slack keeps the pruning rare
+            if self._rules > 1.25 * self._room:  # the slack keeps the pruning rare
                 self._raise_support()
 
     def _raise_support(self) -> None:
@@ -182,7 +193,7 @@ class _Search:
             counts = np.bincount(supports)
             rules[: len(counts)] += counts * items.shape[1]
         too_low = int(np.count_nonzero(rules[::-1].cumsum() > self._budget))
-        self.support = max(self.support, too_low)
+        self.support, self._room = max(self.support, too_low), self._budget
         pieces = (piece.at_least(self.support) for piece in self._found)
         self._found = [piece for piece in pieces if len(piece.supports)]
         self._rules = sum(piece.items.size for piece in self._found)

@@ -9,7 +9,13 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.data.limits import MAX_LINES
-from fastrec.engine.rules import Rules, association_rules, frequent_itemsets, itemsets_within
+from fastrec.engine.rules import (
+    AUTO_RULES,
+    Rules,
+    association_rules,
+    frequent_itemsets,
+    itemsets_within,
+)
 from fastrec.models.base import Learned, Model, Scorer
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.settings import check_choice, check_whole
@@ -19,7 +25,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 AUTO_SUPPORT = 10
-AUTO_RULES = 5_000_000
 MEASURES = ("support", "confidence", "lift")
 
 

@@ -119,14 +119,16 @@ def test_billions_of_itemsets_are_given_up_early():
     assert (support, listed(found)) == (11, {})
 
 
-def test_a_refusal_names_the_lowest_support_that_works(monkeypatch):
-    monkeypatch.setattr(engine, "MAX_RULES", 500)
+@pytest.mark.usefixtures("steps")
+def test_only_a_support_past_the_limit_is_refused_and_one_that_works_is_named(monkeypatch):
+    monkeypatch.setattr(engine, "MAX_RULES", 900)
+    monkeypatch.setattr(engine, "AUTO_RULES", 200)
     baskets = as_csr(random_matrix(120, 16, 0.4))
-    lowest, _ = engine.itemsets_within(500, baskets, 1, 3)
+    lowest, named = (engine.itemsets_within(rules, baskets, 1, 3)[0] for rules in (900, 200))
     for support in (1, lowest - 1):
-        with pytest.raises(ValueError, match=f"={support} gives .* use min_support={lowest} or"):
+        with pytest.raises(ValueError, match=f"={support} gives .* such as min_support={named}$"):
             engine.frequent_itemsets(baskets, support, 3)
-    assert 0 < rule_count(listed(engine.frequent_itemsets(baskets, lowest, 3))) <= 500
+    assert 200 < rule_count(listed(engine.frequent_itemsets(baskets, lowest, 3))) <= 900
 
 
 def test_an_interrupt_stops_the_other_threads_within_their_chunks(monkeypatch):

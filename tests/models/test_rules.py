@@ -84,7 +84,8 @@ def test_auto_rises_from_ten_only_as_far_as_it_must(monkeypatch):
 
 def test_too_low_a_support_is_refused(monkeypatch):
     monkeypatch.setattr(engine, "MAX_RULES", 20)
-    with pytest.raises(ValueError, match="use min_support=3 or more"):
+    monkeypatch.setattr(engine, "AUTO_RULES", 10)
+    with pytest.raises(ValueError, match="such as min_support=3"):
         fr.AssociationRules(min_support=1).fit(shop(ORDERS + [("cy", "a b c d")] * 2))
 
 
