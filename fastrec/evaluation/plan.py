@@ -115,8 +115,10 @@ class Plan:
                 offered = np.count_nonzero(np.bincount(shown[shown >= 0]))
                 share = offered / len(asker.model.items) if len(shown) else np.nan
                 facts[f"coverage@{n}"] = 100 * share
-            facts |= {"baskets": np.count_nonzero(main.targets), "hidden": int(main.targets.sum())}
-            facts |= {"bHR baskets": ratio.baskets for ratio in ratios.values()}
+            facts["baskets"] = int(np.count_nonzero(main.targets))
+            facts["hidden"] = int(main.targets.sum())
+            if ratios:
+                facts["bHR baskets"] = list(ratios.values())[-1].baskets
             if leaves_one_out:
                 ratios["wHR(loo)"], ratios["macroHR(loo)"] = main.hit_rates()
             ratios |= main.list_metrics(self._cutoffs("R", "NDCG"), by_basket)

@@ -52,7 +52,7 @@ def comparison(
     A column such as `published HLU` is marked beside ours. The figure is also saved, given `path`.
     """
     names = _metrics_of(frame, metrics)
-    labels = [_label(key) for key in frame.index]
+    labels = [_label(key, frame.index.names) for key in frame.index]
     across = math.ceil(len(names) / (down := math.ceil(len(names) / _PANELS_ACROSS)))
     margin = 0.5 + 0.085 * max(map(len, labels))
     figure = canvas(margin + 2.7 * across, 0.5 + down * (0.8 + 0.24 * len(frame)))
@@ -103,7 +103,9 @@ def _blocks(index: pd.Index) -> np.ndarray:
     return index.droplevel(-1).factorize()[0] if index.nlevels > 1 else np.zeros(len(index), int)
 
 
-def _label(key: object) -> str:
+def _label(key: object, levels: Sequence[object]) -> str:
     parts = [" ".join(str(part).split()) for part in (key if isinstance(key, tuple) else [key])]
+    if levels[0] == "cart_size":
+        parts[0] = f"cart of {parts[0]}"
     short = [f"{part[:_LONGEST_LABEL]}…" if len(part) > _LONGEST_LABEL else part for part in parts]
     return " · ".join(short)

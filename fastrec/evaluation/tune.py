@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -71,9 +71,11 @@ def _combinations(grid: Any) -> list[dict[str, Any]]:
     for name, values in grid.items():
         if not isinstance(name, str) or not is_several(values):
             raise ValueError(f"the grid needs a list of values for {name!r}: write [{values!r}]")
-    lists = [several(f"the grid's {name}", values) for name, values in grid.items()]
+    lists = [several(f"the grid's {name}", islice(grid[name], MAX_SETTINGS + 1)) for name in grid]
     if (count := math.prod(map(len, lists))) > MAX_SETTINGS:
-        raise ValueError(f"the grid has {count:,} combinations: keep it to {MAX_SETTINGS:,}")
+        raise ValueError(
+            f"the grid has {count:,} combinations or more: keep it to {MAX_SETTINGS:,}"
+        )
     return [dict(zip(grid, values, strict=True)) for values in product(*lists)]
 
 
@@ -82,7 +84,8 @@ def _configured(model: Model, settings: Mapping[str, Any]) -> Model:
     own = {name: value for name, value in settings.items() if "." not in name}
     for name in (name for name in settings if "." in name):
         outer, inner = name.split(".", 1)
-        part = (model.get_params() | own).get(outer)
+        part = own.get(outer, model.get_params().get(outer))
+        replace(model).set_params(**{outer: part})  # names a setting that does not exist
         if not isinstance(part, Model):
             raise ValueError(
                 f"cannot set {name!r}: {type(model).__name__}'s {outer} is {part!r}, not a model"

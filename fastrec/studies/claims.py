@@ -10,10 +10,15 @@ from fastrec.studies.study import RANKER
 
 
 class Claim(NamedTuple):
-    """That in each pair the first model beats the second."""
+    """That in each pair the first model beats the second, on one metric or on all."""
 
     text: str
     pairs: Sequence[Pair]
+    metric: str | None = None
+
+    def rows(self, comparisons: pd.DataFrame) -> pd.DataFrame:
+        rows = comparisons[comparisons.index.droplevel("metric").isin(self.pairs)]
+        return rows.xs(self.metric, level="metric", drop_level=False) if self.metric else rows
 
 
 def judge(
@@ -27,8 +32,7 @@ def judge(
     others = [name for name in measured.outcomes if name != RANKER]
     pairs = [pair for claim in claims for pair in claim.pairs] + [(RANKER, name) for name in others]
     comparisons = measured.compare(metrics, pairs=pairs)
-    by_pair = comparisons.index.droplevel("metric")
-    notes = [_verdict(claim.text, comparisons[by_pair.isin(claim.pairs)]) for claim in claims]
+    notes = [_verdict(claim.text, claim.rows(comparisons)) for claim in claims]
     notes.append(_verdict(f"{RANKER} beats the best other model", ranker_lead(comparisons)))
     return comparisons, notes
 

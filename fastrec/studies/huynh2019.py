@@ -51,7 +51,7 @@ CLAIMS = (
     Claim("The walk beats plain CF", [(f"{name}+BSRW", name) for name in SIMILARITIES]),
     Claim("CF(bn) beats the other similarities", [("CF(bn)", "CF(cos)"), ("CF(bn)", "CF(cp)")]),
     Claim("CF(bn) beats ALS", [("CF(bn)", "ALS")]),
-    Claim("The thesis's BSFM beats CF(bn)", [(THESIS_BSFM, "CF(bn)")]),
+    Claim("The thesis's BSFM beats CF(bn) on rare items", [(THESIS_BSFM, "CF(bn)")], "bHR(pop)"),
 )
 ALPHAS = (0.5, 0.7, 0.9)
 DAMPINGS = tuple(tenths / 10 for tenths in range(1, 10))

@@ -44,8 +44,11 @@ CLAIMS = (
     ),
     Claim("CBFM beats personal frequency, which the paper omits", [("CBFM", "personal frequency")]),
 )
-# What the paper leaves open, chosen by BFM's HLU on the validation baskets.
-CHOSEN = {"epochs": 10, "learning_rate": 0.1, "negative_basket": "kept"}
+# What the paper leaves open, chosen for each model by HLU on the validation baskets.
+CHOSEN = {
+    "BFM": {"epochs": 10, "learning_rate": 0.1, "negative_basket": "kept"},
+    "CBFM": {"epochs": 40, "learning_rate": 0.02, "negative_basket": "kept"},
+}
 
 
 def run(
@@ -61,15 +64,20 @@ def run(
     measured = measure(contenders, train, test, metrics=METRICS, seed=seed)
     results = with_published(measured, PUBLISHED, METRICS)
     comparisons, notes = judge(measured, CLAIMS, METRICS)
+    for name in CHOSEN:
+        ours, theirs = results.loc[name, ["HLU", "published HLU"]]
+        verb = "reaches" if ours >= theirs else "falls short of"
+        notes.append(f"{name} {verb} the published HLU: {ours:.2f} against {theirs:.2f}.")
     summary = [
         describe("Ta-Feng by product", whole),
         describe("After the paper's filters", baskets),
         describe("Training", train),
         describe("Validation, each customer's last but one", validation),
         f"{describe('Test, the last', test)}, {test.sizes.sum():,} leave-one-out queries",
-        "Chosen on the validation baskets for BFM and CBFM: "
-        + ", ".join(f"{name}={value}" for name, value in CHOSEN.items()),
     ]
+    for name, settings in CHOSEN.items():
+        listed = ", ".join(f"{setting}={value}" for setting, value in settings.items())
+        summary.append(f"Chosen on validation for {name}: {listed}")
     by_switches = results.index.str.startswith("BFM(")
     main = results[~by_switches]
     tables = {
@@ -118,17 +126,16 @@ def bfm() -> BSFM:
         normalize=False,
         regularization=0.01,
     )
-    return paper.set_params(**CHOSEN)
+    return paper.set_params(**CHOSEN["BFM"])
 
 
 def models(threads: int | None = None, seed: int = 0) -> dict[str, Model]:
     """The table's rows. BFM and BFM(1110) are one object, so that it is fitted once."""
-    best = bfm()
-    variants = {each: replace(best, associations=tuple(map(int, each))) for each in SWITCHES}
+    variants = {each: replace(bfm(), associations=tuple(map(int, each))) for each in SWITCHES}
     rows: dict[str, Model] = {
         "ASR": model_class("AssociationRules")(min_support=10, max_antecedent=2),
         "BFM": variants["1110"],
-        "CBFM": replace(best, constraint=0.5),
+        "CBFM": bfm().set_params(constraint=0.5, **CHOSEN["CBFM"]),
         **{f"BFM({each})": model for each, model in variants.items()},
         "pop": Popularity(),
         "personal frequency": PersonalFrequency(),
