@@ -31,7 +31,8 @@ def note_unknown_items(model: Model, items: Iterable[Any], where: str) -> None:
     known = model.catalogue.items
     if unknown := [item for item in dict.fromkeys(items) if item not in known]:
         what = f"{counted(len(unknown), 'unknown item')} in {where}"
-        note(f"skipped {what}: {some(unknown)}{suggestion(model, unknown[0])}", "warning")
+        hint = suggestion(model, unknown[0]) if len(unknown) == 1 else ""
+        note(f"skipped {what}: {some(unknown)}{hint}", "warning")
 
 
 def note_unknown_customers(model: Model, customers: Iterable[Any]) -> None:

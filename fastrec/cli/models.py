@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from typer import Option
@@ -53,6 +53,8 @@ class Training:
 
     def models(self, names: Sequence[str]) -> dict[str, Any]:
         """Unfitted models. A setting goes to each of them that has it."""
+        from fastrec.evaluation.tune import _configured
+
         models = {name: self._preset(name) for name in names}
         changes: dict[str, dict[str, Any]] = {name: {} for name in models}
         for setting in self.settings or ():
@@ -61,7 +63,7 @@ class Training:
             key, among = (rest, [owner]) if owner in models and rest else (key, list(models))
             for name in having(key, {name: models[name] for name in among}):
                 changes[name][key] = parse_value(text)
-        return {name: changed(model, changes[name]) for name, model in models.items()}
+        return {name: _configured(model, changes[name]) for name, model in models.items()}
 
     def _preset(self, name: str) -> Any:
         if name not in NAMES:
@@ -87,17 +89,6 @@ def setting_names(model: Any) -> list[str]:
         inner = setting_names(value) if hasattr(value, "get_params") else []
         names += [name, *(f"{name}.{each}" for each in inner)]
     return names
-
-
-def changed(model: Any, settings: dict[str, Any]) -> Any:
-    """A copy with other settings, where `similarity.factors` is a setting of a setting."""
-    own = {key: value for key, value in settings.items() if "." not in key}
-    for key in settings.keys() - own.keys():
-        outer, _, inner = key.partition(".")
-        if not hasattr(nested := own.get(outer, getattr(model, outer)), "get_params"):
-            raise MisuseError(f"{key} does not go with {outer}={nested}")
-        own[outer] = replace(nested, **{inner: settings[key]})
-    return replace(model, **own)
 
 
 def key_and_value(flag: str, text: str) -> tuple[str, str]:

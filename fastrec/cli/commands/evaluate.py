@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -98,7 +99,7 @@ def _usual_sizes(train: Any, test: Any) -> list[int | None]:
     return [*short, 0] if train.n_customers or not short else short
 
 
-def _save(results: Any, out: Any) -> None:
+def _save(results: Any, out: Path) -> None:
     from fastrec.evaluation import plots
 
     write(columns_of(results), "csv", out / RESULTS)

@@ -71,10 +71,11 @@ def tune(
         )
         tested = fastrec.evaluate(best, train, test, metrics=metric, fit=False, **options)
 
-    columns = dict(columns_of(results))
+    columns = columns_of(results)
     if format == "table":
         heading(f"{cart_title(size)}, on the validation baskets, in percent")
-        show_table(columns | {key: list(map(_typed, columns[key])) for key in grid}, len(grid))
+        shown = {key: values for key, values in columns.items() if key.startswith((metric, "fit"))}
+        show_table({key: list(map(_typed, columns[key])) for key in grid} | shown, len(grid))
     else:
         write(columns, format)
     chosen = [*(training.settings or ()), *(f"{key}={_typed(columns[key][0])}" for key in grid)]
