@@ -48,9 +48,16 @@ class TupleSampler:
         index: int,
         shard: int,
     ) -> fm.Batch:
+        tuples, labels, groups = self.draw(batches[index], states[index], shard)
+        return fm.Batch(native.Lists(tuples), labels, 0, tuples.height, groups, ties)
+
+    def draw(
+        self, chosen: np.ndarray, state: np.ndarray, shard: int = 0
+    ) -> tuple[Csr, np.ndarray, np.ndarray]:
+        """Some baskets' tuples, their labels, and each basket's offset, in the shard's buffers."""
         from fastrec._kernels.tuples import write_tuples
 
-        chosen, buffers = batches[index], self._buffers[shard]
+        buffers = self._buffers[shard]
         tuples, entries = self._tuples[chosen].sum(), self._entries[chosen].sum()
         for place, size in enumerate((tuples + 1, entries, entries, tuples, len(chosen) + 1)):
             if len(buffers[place]) < size:
@@ -61,14 +68,13 @@ class TupleSampler:
             (self.baskets.offsets, self.baskets.columns, self._customers),
             (self._history.offsets, self._history.columns),
             *self._settings,
-            states[index],
+            state,
             (offsets, columns, values, labels, groups),
             self.baskets.width,
         )
-        groups = groups[: len(chosen) + 1]
-        features = self._history.height + 2 * self.baskets.width
-        lists = native.Lists(Csr(offsets, columns, values, features))
-        return fm.Batch(lists, labels, 0, groups[-1], groups, ties)
+        count, features = groups[len(chosen)], self._history.height + 2 * self.baskets.width
+        matrix = Csr(offsets, columns, values, features).rows(0, count)
+        return matrix, labels[:count], groups[: len(chosen) + 1]
 
 
 def positive_pmi(baskets: Csr, threads: int | None) -> Csr:

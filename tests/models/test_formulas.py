@@ -92,8 +92,7 @@ def test_bsfm_scores_differ_from_the_full_model_by_a_constant(switches, normaliz
 def test_tuples(replace_basket):
     _, visits = Catalogue.of(TRAIN, 1)
     sampler = TupleSampler(visits, 2, replace_basket, False, 0)
-    sampler._batch([np.arange(50)], np.ones((1, 1), np.uint64), None, 0, 0)
-    offsets, columns, _, labels, groups = sampler._buffers[0]
+    (offsets, columns, *_), labels, groups = sampler.draw(np.arange(50), np.ones(1, np.uint64))
     first_target, n = visits.n_customers, visits.n_items
     for basket, customer in enumerate(visits.customers[:50]):
         items = set(visits.baskets.rows(basket, basket + 1).columns)
