@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from functools import cache, lru_cache
 from typing import Any, TypeVar
 
-from fastrec.engine.threads import limit_default
+from fastrec.engine.threads import use_one_thread
 
 Result = TypeVar("Result")
 
@@ -99,7 +99,7 @@ def _task() -> Any:
 
 
 def _work(function: Callable[..., Result], wrapped: list[Any], *arguments: Any) -> Result:
-    limit_default(1)  # Ray gives each task one core
+    use_one_thread()  # Ray gives each task one core
     return function(_fetch(wrapped[0]), *arguments)
 
 

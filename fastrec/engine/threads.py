@@ -26,18 +26,20 @@ _LONGEST_CHUNK = 40_000_000
 _CHUNKS = 256
 
 
-_default: int | None = None
+_single = False
 
 
-def limit_default(threads: int) -> None:
-    """Change what `threads=None` means in this process."""
-    global _default
-    _default = threads
+def use_one_thread() -> None:
+    """For the rest of this process, whatever a caller asks for."""
+    global _single
+    _single = True
 
 
 def thread_count(threads: int | None) -> int:
     """`threads`, or for None the number of cores that this process may use."""
-    if threads := threads or _default:
+    if _single:
+        return 1
+    if threads:
         return threads
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

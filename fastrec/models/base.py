@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -16,10 +17,11 @@ from fastrec.engine.cluster import on_ray
 from fastrec.engine.sparse import Csr, offsets_from
 from fastrec.engine.threads import cut
 from fastrec.models import storage
-from fastrec.models.catalogue import Catalogue, by_customer, is_per_query
+from fastrec.models.batches import Batch, listed, write_parquet
+from fastrec.models.catalogue import Catalogue
 from fastrec.models.history import merge_customers
 from fastrec.models.queries import Queries
-from fastrec.models.results import Recommendations, batch_frame
+from fastrec.models.results import Recommendations
 from fastrec.models.settings import Configurable, check_whole
 from fastrec.models.visits import Visits
 
@@ -32,7 +34,6 @@ Learned = dict[
 Scorer = Callable[[Queries], native.Scores]
 
 _MAX_N = 2**31 - 1
-_STREAMED_ROWS = 500_000
 
 
 class Fitted(NamedTuple):
@@ -151,34 +152,30 @@ class Model(Configurable):
         Without `baskets` the carts are empty, and without `customers` either, all are served.
         `exclude` may also be a list for each query, or a mapping from customers to lists.
         """
-        baskets, customers = self._batch(baskets, customers)
-        options = exclude, candidates, repeats, sold_within
-        codes, scores, unknown = self._top(baskets, customers, n, *options)
-        return batch_frame(self.catalogue, codes, scores, customers, unknown)
+        batch = self._batch(baskets, customers, exclude)
+        return self._answer(batch, n, candidates, repeats, sold_within)
 
     def recommend_stream(
-        self,
-        baskets: Iterable[Iterable[Any]] | None = None,
-        customers: Iterable[Any] | None = None,
-        n: int = 10,
-        exclude: Any = None,
-        **options: Any,
+        self, baskets: Any = None, customers: Any = None, n: int = 10, **options: Any
     ) -> Iterator[pd.DataFrame]:
         """The frame of `recommend_batch` in pieces of bounded size."""
-        baskets, customers = self._batch(baskets, customers)
-        check_whole("n", n, 1, _MAX_N)
-        if isinstance(exclude, Mapping):
-            exclude = by_customer(exclude)
-        options["candidates"], exclude = _kept(options.get("candidates")), _kept(exclude)
-        per_query = isinstance(exclude, list) and is_per_query(exclude)
-        step = max(_STREAMED_ROWS // min(n, len(self.items)), 1)
-        for start in range(0, max(len(baskets), 1), step):
-            part = slice(start, start + step)
-            some = None if customers is None else customers[part]
-            excluded = exclude[part] if per_query else exclude
-            frame = self.recommend_batch(baskets[part], some, n, excluded, **options)
-            frame["query"] += start
-            yield frame
+        return map(*self._in_pieces(baskets, customers, n, **options))
+
+    def recommend_parquet(
+        self,
+        folder: str | PathLike[str],
+        baskets: Any = None,
+        customers: Any = None,
+        n: int = 10,
+        *,
+        ray: str | None = None,
+        **options: Any,
+    ) -> int:
+        """Write those pieces as the Parquet files of a new folder, and return the number of rows.
+
+        `ray` spreads them over a cluster, and `labels=` replaces the numbers in `query`.
+        """
+        return write_parquet(folder, *self._in_pieces(baskets, customers, n, **options), ray)
 
     def similar_items(self, item: Any, n: int = 10, **options: Any) -> Recommendations:
         """The items most like one item. Takes `exclude`, `candidates` and `sold_within`."""
@@ -243,17 +240,28 @@ class Model(Configurable):
         filter = catalogue.filter(queries, customers, *options)
         return *ranking.top_n(self.job(queries), n, filter, self.threads), unknown
 
-    def _batch(self, baskets: Any, customers: Any) -> tuple[Sequence[Any], Sequence[Any] | None]:
-        if baskets is None and customers is None:
-            customers = self.customers
-        baskets, customers = _kept(baskets), _kept(customers)
-        for name, value in (("baskets", baskets), ("customers", customers)):
-            if not isinstance(value, list | None):
-                raise TypeError(f"{name} must be a list, one entry a query, not {value!r:.60}")
-        baskets = [()] * len(customers) if baskets is None else baskets
-        if customers is not None and len(baskets) != len(customers):
-            raise ValueError(f"got {len(baskets)} baskets but {len(customers)} customers")
-        return baskets, customers
+    def _batch(self, baskets: Any, customers: Any, exclude: Any, labels: Any = None) -> Batch:
+        everyone = baskets is None and customers is None
+        return Batch.of(baskets, self.customers if everyone else customers, exclude, labels)
+
+    def _answer(
+        self,
+        batch: Batch,
+        n: int,
+        candidates: Any = None,
+        repeats: str = "allow",
+        sold_within: float | None = None,
+    ) -> pd.DataFrame:
+        options = batch.exclude, candidates, repeats, sold_within
+        return batch.frame(self.catalogue, *self._top(batch.baskets, batch.customers, n, *options))
+
+    def _in_pieces(
+        self, baskets: Any, customers: Any, n: int, exclude: Any = None, **options: Any
+    ) -> tuple[Callable[[Batch], pd.DataFrame], Iterator[Batch]]:
+        check_whole("n", n, 1, _MAX_N)
+        batch = self._batch(baskets, customers, exclude, options.pop("labels", None))
+        options["candidates"] = listed("candidates", options.get("candidates"))
+        return partial(self._answer, n=n, **options), batch.pieces(min(n, len(self.items)))
 
     def __getstate__(self) -> tuple[dict[str, Any], tuple[Catalogue, Learned] | None]:
         return self.get_params(), self._fitted and self._fitted[:2]
@@ -270,10 +278,3 @@ def check_baskets(name: str, baskets: Any) -> None:
         raise TypeError(f"{name} must be Baskets from fastrec.read, not {type(baskets).__name__}")
     if not len(baskets):
         raise ValueError(f"{name} holds no baskets")
-
-
-def _kept(values: Any) -> Any:
-    """A collection as a list that can be sliced and read again; anything else as it is."""
-    if isinstance(values, list | str | bytes | Mapping) or not isinstance(values, Iterable):
-        return values
-    return values.tolist() if hasattr(values, "tolist") else list(values)

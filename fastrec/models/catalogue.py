@@ -107,16 +107,9 @@ class Catalogue:
         return native.Filter(excluded, only, ceiling)
 
     def _exclusions(self, exclude: Any, customers: Any, count: int) -> native.Lists:
-        if isinstance(exclude, Mapping):
-            if customers is None:
-                raise ValueError("exclusions by customer need the customers of the queries")
-            by_id = by_customer(exclude)
-            exclude = [by_id.get(id_text(customer), ()) for customer in customers]
-        elif not is_per_query(exclude := _listed(exclude)):
-            return native.Lists(self._matrix([exclude], {}), np.zeros(count, np.int32))
-        if len(exclude) != count:
-            raise ValueError(f"got {count} baskets but {len(exclude)} lists to exclude")
-        return native.Lists(self._matrix(exclude, {}))
+        if is_per_query(exclude := exclusions_by_query(exclude, customers, count)):
+            return native.Lists(self._matrix(exclude, {}))
+        return native.Lists(self._matrix([exclude], {}), np.zeros(count, np.int32))
 
     def _ceiling(self, candidates: Any, sold_within: float | None) -> np.ndarray:
         ceiling = np.full(len(self.items), np.inf if candidates is None else -np.inf, np.float32)
@@ -147,6 +140,18 @@ def by_customer(exclude: Mapping[Any, Any]) -> Mapping[Any, list[Any]]:
     for customer, items in exclude.items():
         result.setdefault(id_text(customer), []).extend(_listed(items))
     return result
+
+
+def exclusions_by_query(exclude: Any, customers: Any, count: int) -> list[Any]:
+    """A list of items that holds for every query, or a list of such lists, one for each."""
+    if isinstance(exclude, Mapping):
+        if customers is None:
+            raise ValueError("exclusions by customer need the customers of the queries")
+        by_text = by_customer(exclude)
+        return [by_text.get(id_text(customer), ()) for customer in customers]
+    if is_per_query(exclude := _listed(exclude)) and len(exclude) != count:
+        raise ValueError(f"got {count} baskets but {len(exclude)} lists to exclude")
+    return exclude
 
 
 def is_per_query(exclude: Sequence[Any]) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -58,43 +58,3 @@ class Recommendations:
         if self.unknown:
             lines.append(f"  unknown: {self.unknown!r:.200}")
         return "\n".join(lines)
-
-
-def batch_frame(
-    catalogue: Catalogue,
-    codes: np.ndarray,
-    scores: np.ndarray,
-    customers: Sequence[Any] | None,
-    unknown: list[Any],
-) -> pd.DataFrame:
-    """A row for each recommendation of each query."""
-    import pandas as pd
-
-    offered = codes >= 0
-    queries, places = np.nonzero(offered)
-    codes = codes[offered]
-
-    def lookup(values: np.ndarray) -> Any:
-        # Turning text into a column costs by the string, so the shorter side is converted.
-        return values[codes] if len(codes) < len(values) else pd.Series(values).array.take(codes)
-
-    columns = {
-        "query": queries,
-        "customer": None if customers is None else _customer_column(customers).take(queries),
-        "rank": places + 1,
-        "item": lookup(catalogue.items.values),
-        "score": scores[offered],
-    }
-    if catalogue.names is not None:
-        columns["name"] = lookup(catalogue.names)
-    frame = pd.DataFrame(columns, copy=False)
-    frame.attrs["unknown"] = unknown
-    return frame
-
-
-def _customer_column(customers: Sequence[Any]) -> Any:
-    import pandas as pd
-
-    column = pd.Series(customers)
-    # Whole numbers beside a None would become floats, and long ids would lose digits.
-    return pd.array(customers) if column.dtype.kind == "f" else column.array

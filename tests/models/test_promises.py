@@ -13,7 +13,7 @@ from shops import shop
 
 import fastrec as fr
 from fastrec.engine import products
-from fastrec.models import base
+from fastrec.models import batches
 
 MODELS = {
     "popularity": lambda: fr.Popularity(),
@@ -93,7 +93,7 @@ def test_a_batch_equals_its_queries_and_its_stream(model, monkeypatch):
         assert rows["item"].tolist() == top.items
         assert rows["score"].tolist() == top.scores.tolist()
         assert rows["rank"].tolist() == list(range(1, 8))
-    monkeypatch.setattr(base, "_STREAMED_ROWS", 100)
+    monkeypatch.setattr(batches, "PIECE_ROWS", 100)
     pieces = list(model.recommend_stream(CARTS, CUSTOMERS, n=7))
     assert len(pieces) > 5
     pd.testing.assert_frame_equal(pd.concat(pieces, ignore_index=True), frame)
