@@ -85,7 +85,7 @@ def run(
         "later than some it tests.",
     ]
     tables = {
-        "Huynh (2019), in percent, each beside the published": beside_published(results, METRICS),
+        "Huynh (2019), in percent, beside the published": beside_published(results, METRICS),
         "Further metrics": results[wanted[len(METRICS) :]],
         **lead_table(comparisons),
     }

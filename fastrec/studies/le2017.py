@@ -81,7 +81,8 @@ def run(
     by_switches = results.index.str.startswith("BFM(")
     main = results[~by_switches]
     tables = {
-        "Le et al. (2017), in percent, each beside the published": beside_published(main, METRICS),
+        "Le et al. (2017), in percent, beside the published": beside_published(main, METRICS[:2]),
+        "Longer lists": beside_published(main, METRICS[2:]),
         "BFM by its associations, γ1 to γ4": beside_published(results[by_switches], ["HLU"]),
         **lead_table(comparisons),
     }

@@ -117,7 +117,7 @@ def test_one_measurement_gives_both_frames(shop, fits):
     measured = measure(models | {"again": models["cf"]}, *shop, cart_size=[0, None], by="item")
     table, comparisons = measured.table(), measured.compare()
     assert len(fits) == 3
-    values = {key: row for key, row in table.iterrows()}
+    values = dict(table.iterrows())
     for (*case, model, baseline, metric), row in comparisons.iterrows():
         expected = values[*case, model][metric] - values[*case, baseline][metric]
         assert row["difference"] == pytest.approx(expected)
