@@ -16,7 +16,8 @@ from fastrec.engine.sparse import Csr, add, diagonal, inverse_power, row_sums, s
 from fastrec.engine.threads import cut, run, serial_blas
 
 SOLVERS = ("auto", "inverse", "iterative")
-# In a pruned walk, steps after the first keep this many entries a row, and stop at this weight.
+# A pruned walk's entries a row, those of its steps after the first, and the weight it stops at.
+_NEIGHBOURS = 1000
 _LATER_NEIGHBOURS = 24
 _PRUNED_TOLERANCE = 2e-3
 _MOST_STEPS = 12
@@ -29,9 +30,8 @@ def walk_matrix(
     solver: str = "auto",
     transposed: bool = False,
     threads: int | None = None,
-    keep: int | None = None,
 ) -> Matrix:
-    """W or Wᵀ for a customers × items matrix. A pruned one has at most `keep` entries a row."""
+    """W or Wᵀ = D W D⁻¹ for a customers × items matrix. Pruning keeps the best of W's rows."""
     items = matrix.width
     if solver == "inverse" and not fits_dense(items):
         raise ValueError(
@@ -48,9 +48,10 @@ def walk_matrix(
         return scaled(by_item, rows, None, threads), scaled(matrix, customers, columns, threads)
 
     if not fits_dense(items):
-        keep = keep or neighbours_kept(items)
-        operands = step(None, damping / degree) if transposed else step(damping / degree, None)
-        return _pruned_series(top_product(*operands, keep, threads), damping, keep, threads)
+        keep = min(neighbours_kept(items), _NEIGHBOURS)
+        first_step = top_product(*step(damping / degree, None), keep, threads)
+        pruned = _pruned_series(first_step, damping, keep, threads)
+        return scaled(pruned, degree, 1 / degree, threads) if transposed else pruned
     root = np.sqrt(degree)
     walk = dense_product(*step(-damping / root, 1 / root), threads, empty_square(items))
     if solver == "iterative":

@@ -53,32 +53,39 @@ class ItemCF(Model):
         weights = walk_matrix(purchases, self.alpha, self.damping, "auto", True, threads)
         mean = row_sums(transpose(self._shares(purchases), threads), threads) / purchases.height
         everyone = diagonal(mean)._replace(offsets=np.array([0, len(mean)]))
-        guest = products.dense_product(everyone, weights, threads)
-        learned = {"weights": weights, "guest_weights": guest[0]}
-        evidence: Matrix
+        guest = products.dense_product(everyone, weights, threads)[0]
+        learned = {"weights": weights, "guest_weights": guest}
         if isinstance(self.similarity, ALS):
-            evidence = replace(self.similarity, threads=threads).similarity_factors(purchases)
-            scale = inverse_power(absolute_sums(evidence, threads))
-            learned["targets"] = (evidence * scale[:, None]).astype(np.float32)
-        else:
-            alpha = self.conditional_alpha if self.similarity == "conditional" else self.alpha
-            left, right = operands(purchases, self.similarity, alpha, threads)
-            right = scaled(right, None, inverse_power(column_sums(left, right, threads)), threads)
-            evidence = products.item_product(left, right, threads)
-        learned["evidence"] = self._walked(evidence, weights, purchases) if self.walk else evidence
-        return learned
+            factors = replace(self.similarity, threads=threads).similarity_factors(purchases)
+            targets = factors * inverse_power(absolute_sums(factors, threads))[:, None]
+            evidence = self._walked(factors, weights)
+            return learned | {"evidence": evidence, "targets": targets.astype(np.float32)}
+        alpha = self.conditional_alpha if self.similarity == "conditional" else self.alpha
+        left, right = operands(purchases, self.similarity, alpha, threads)
+        # Pruning keeps what matters most to the final score, so it sees a typical weight too.
+        typical = guest if isinstance(weights, Csr) else np.ones(len(guest))
+        right = scaled(
+            right, None, typical * inverse_power(column_sums(left, right, threads)), threads
+        )
+        evidence = self._walked(products.item_product(left, right, threads), weights)
+        if isinstance(evidence, Csr):
+            evidence = scaled(evidence, None, inverse_power(typical), threads)
+        return learned | {"evidence": evidence}
 
-    def _walked(self, evidence: Matrix, weights: Matrix, purchases: Csr) -> Matrix:
-        """W @ evidence, so that serving costs no more with the walk than without."""
-        if isinstance(weights, np.ndarray) and isinstance(evidence, np.ndarray):
+    def _walked(self, evidence: Matrix, weights: Matrix) -> Matrix:
+        """With the walk, W @ evidence, so that serving costs no more for it. `weights` is Wᵀ."""
+        if not self.walk:
+            return evidence
+        if isinstance(weights, np.ndarray):
+            assert isinstance(evidence, np.ndarray)
             multiply_in_place(weights.T, evidence, self.threads)
             return evidence
-        settings = self.alpha, self.damping, "auto", False, self.threads, _PRUNED_WALK
-        walk = walk_matrix(purchases, *settings)
-        assert isinstance(walk, Csr)
-        if isinstance(evidence, Csr):
-            return products.item_product(walk, evidence, self.threads)
-        return products.dense_product(walk, evidence, self.threads)
+        walk = transpose(weights, self.threads)
+        if isinstance(evidence, np.ndarray):
+            return products.dense_product(walk, evidence, self.threads)
+        identity = diagonal(np.ones(walk.height))
+        walk = products.top_product(identity, walk, _PRUNED_WALK, self.threads)
+        return products.item_product(walk, evidence, self.threads)
 
     def _shares(self, purchases: Csr) -> Csr:
         by_row = inverse_power(row_sums(purchases, self.threads), self.alpha)

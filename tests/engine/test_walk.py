@@ -38,8 +38,8 @@ def test_a_pruned_walk_is_close_and_within_its_size(monkeypatch, transposed):
     monkeypatch.setattr(products, "MATRIX_BUDGET", 1000)
     r = random_matrix(300, 150, 0.02)
     expected = references.walk(r, 0.7, 0.1)
-    pruned = walk_matrix(as_csr(r), 0.7, 0.1, transposed=transposed, keep=40)
-    assert pruned.lengths.max() <= 41
+    pruned = walk_matrix(as_csr(r), 0.7, 0.1, transposed=transposed)
+    assert pruned.lengths.max() <= products.neighbours_kept(150) + 1 < 150
     np.testing.assert_allclose(dense(pruned), expected.T if transposed else expected, atol=1e-3)
     with pytest.raises(ValueError, match="solver='auto'"):
         walk_matrix(as_csr(r), 0.7, 0.1, "inverse")
