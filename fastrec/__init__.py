@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from fastrec.data.baskets import Baskets as Baskets
     from fastrec.data.reading import inspect as inspect
     from fastrec.data.reading import read as read
+    from fastrec.evaluation.compare import compare as compare
     from fastrec.evaluation.evaluate import evaluate as evaluate
+    from fastrec.evaluation.tune import tune as tune
     from fastrec.models.als import ALS as ALS
     from fastrec.models.baselines import BoughtTogether as BoughtTogether
     from fastrec.models.baselines import PersonalFrequency as PersonalFrequency
@@ -18,7 +20,9 @@ if TYPE_CHECKING:
     from fastrec.models.factorization_machine import FactorizationMachine as FactorizationMachine
     from fastrec.models.item_cf import ItemCF as ItemCF
     from fastrec.models.random_walk import RandomWalk as RandomWalk
+    from fastrec.models.ranker import BasketRanker as BasketRanker
     from fastrec.models.results import Recommendations as Recommendations
+    from fastrec.models.rules import AssociationRules as AssociationRules
     from fastrec.models.storage import load as load
 
 from fastrec.models.registry import MODULES as _MODELS

@@ -22,6 +22,7 @@ def evaluate(
     confidence: float | None = 0.95,
     fit: bool = True,
     seed: int = 0,
+    ray: str | None = None,
 ) -> pd.DataFrame:
     """Metrics in percent, with the counts behind them, each model's times, and intervals.
 
@@ -34,11 +35,11 @@ def evaluate(
     `weight` is "basket" or "item": what counts equally in HLU and R@n. It defaults to "item" for
     leave-one-out, as in the papers, and to "basket" otherwise. Columns such as `R@10 low` and
     `R@10 high` hold intervals by a bootstrap over customers, unless `confidence` is None. Copies of
-    the models are fitted on `train`, unless `fit` is False.
+    the models are fitted on `train`, unless `fit` is False. `ray` spreads them over a cluster.
     """
     if confidence is not None:
         check_confidence(confidence)
     plan = Plan(
         train, test, metrics=metrics, cart_size=cart_size, at=at, by=by, weight=weight, seed=seed
     )
-    return carry_out(plan, named(models), fit).table(confidence)
+    return carry_out(plan, named(models), fit, ray).table(confidence)

@@ -1,13 +1,14 @@
 """One fit and one scoring of each model, from which come both its metrics and its comparisons."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
 import pandas as pd
 
 from fastrec.data.baskets import Baskets
+from fastrec.engine import cluster
 from fastrec.engine.progress import steps
 from fastrec.evaluation import bootstrap
 from fastrec.evaluation.metrics import Ratio
@@ -81,13 +82,21 @@ class Measurements:
 
 
 def measure(
-    models: Models, train: Baskets, test: Baskets, *, fit: bool = True, **options: Any
+    models: Models,
+    train: Baskets,
+    test: Baskets,
+    *,
+    fit: bool = True,
+    ray: str | None = None,
+    **options: Any,
 ) -> Measurements:
     """Fit and score each model once. Takes the options of `evaluate`, less `confidence`."""
-    return carry_out(Plan(train, test, **options), named(models), fit)
+    return carry_out(Plan(train, test, **options), named(models), fit, ray)
 
 
-def carry_out(plan: Plan, models: Mapping[str, Model], fit: bool = True) -> Measurements:
+def carry_out(
+    plan: Plan, models: Mapping[str, Model], fit: bool = True, ray: str | None = None
+) -> Measurements:
     """The one loop over models, behind `evaluate`, `compare` and `tune`.
 
     A model that is listed under two names is measured once.
@@ -96,7 +105,10 @@ def carry_out(plan: Plan, models: Mapping[str, Model], fit: bool = True) -> Meas
     distinct = list(dict.fromkeys(models.values()))
     for model in () if fit else distinct:
         _ = model.catalogue  # refuses an unfitted model before any other is scored
-    outcomes = {model: plan.measure(model, fit) for model in steps(distinct, "models")}
+    with cluster.on_ray(ray):
+        tasks = [(replace(model) if fit else model, fit) for model in distinct]
+        results = cluster.spread(Plan.measure, plan, tasks)
+        outcomes = {model: next(results) for model in steps(distinct, "models")}
     return Measurements(plan, {name: outcomes[model] for name, model in models.items()})
 
 

@@ -32,13 +32,15 @@ def tune(
     weight: str | None = None,
     confidence: float | None = 0.95,
     seed: int = 0,
+    ray: str | None = None,
 ) -> Tuned:
     """Try every combination of `grid`, such as {"factors": [16, 64]}, on copies of `model`.
 
     Each is fitted on the earlier baskets of `train` and scored by `metric` (by default HLU) on the
     last `validation_size` of them. "similarity.factors" names a setting of a setting. `results`
     has a row for each combination, best first: its settings, then `evaluate`'s columns for the
-    metric. `best` is the first of them, fitted on all of `train`.
+    metric. `best` is the first of them, fitted on all of `train`. `ray` spreads the
+    combinations over a cluster.
     """
     check_model(model)
     check_baskets("train", train)
@@ -56,7 +58,7 @@ def tune(
     plan = Plan(*split, metrics=metric, cart_size=cart_size, weight=weight, seed=seed)
     if metric in ("bHR(pop)", "bHR(rnd)") and not plan.test.random_three().targets.any():
         raise ValueError(f"{metric} needs validation baskets of 4 or more items: use HLU")
-    scores = carry_out(plan, candidates).table(confidence).reset_index(drop=True)
+    scores = carry_out(plan, candidates, ray=ray).table(confidence).reset_index(drop=True)
     results = pd.DataFrame(settings, dtype=object).join(scores)
     results = results.sort_values(metric, ascending=False, kind="stable")
     best = candidates[str(results.index[0])].fit(train)
