@@ -28,6 +28,7 @@ def compare(
     pairs: Sequence[Pair] | None = None,
     confidence: float = 0.95,
     fit: bool = True,
+    ray: str | None = None,
     **options: Any,
 ) -> pd.DataFrame:
     """Paired differences in percentage points, indexed by `model, baseline, metric`.
@@ -45,4 +46,4 @@ def compare(
         metrics = ["HLU", *(f"R@{n}" for n in several("at", options.get("at", 10)))]
     plan = Plan(train, test, metrics=metrics, **options)
     metrics = comparable(plan, plan.metrics)
-    return carry_out(plan, models, fit).compare(metrics, pairs=pairs, confidence=confidence)
+    return carry_out(plan, models, fit, ray).compare(metrics, pairs=pairs, confidence=confidence)

@@ -27,7 +27,8 @@ class BSFM(Model):
     item is a positive, with `negatives` never-bought targets drawn afresh each epoch;
     `negative_basket` is "kept", or "replaced" by never-bought items too, as in the papers.
     `regularization` is one λ, or three for customers, targets and basket items. `constraint` > 0
-    gives CBFM, which pulls together the scores of a basket's correlated positives.
+    gives CBFM, which pulls together the scores of a basket's correlated positives, if they
+    share at least `constraint_support` training baskets.
 
     Scores leave out the terms that are the same for every target.
     """
@@ -41,6 +42,7 @@ class BSFM(Model):
     epochs: int = 6
     learning_rate: float = 0.1
     regularization: float | Sequence[float] = (0.03, 0.002, 0.0001)
+    constraint_support: int = 1
 
     _per_customer = ("customers",)
     _item_cost = 1.0
@@ -52,6 +54,7 @@ class BSFM(Model):
         if np.shape(switches) != (4,) or not all(switch in (0, 1) for switch in switches):
             raise ValueError(f"associations must be four of 0 or 1, as (1, 1, 1, 0): {switches!r}")
         check_number("constraint", self.constraint, 0, 100)
+        check_whole("constraint_support", self.constraint_support, 1, 10**9)
         check_whole("negatives", self.negatives, 1, 100)
         check_choice("negative_basket", self.negative_basket, ("kept", "replaced"))
         check_flag("normalize", self.normalize)
@@ -84,7 +87,7 @@ class BSFM(Model):
         machine.randomize(self.seed)
         ties = None
         if self.constraint:
-            pmi = positive_pmi(sampler.baskets, self.threads)
+            pmi = positive_pmi(sampler.baskets, self.constraint_support, self.threads)
             ties = native.Lists(pmi.with_values(float(self.constraint) * pmi.values))
         sampler.train(machine, self.epochs, ties)
         customers, items = np.split(machine.parameters, [visits.n_customers])

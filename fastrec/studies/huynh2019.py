@@ -15,7 +15,7 @@ from fastrec.models.baselines import Popularity
 from fastrec.models.bsfm import BSFM
 from fastrec.models.catalogue import lines_sold
 from fastrec.models.item_cf import ItemCF
-from fastrec.models.registry import model_class
+from fastrec.models.ranker import BasketRanker
 from fastrec.studies import huynh_figures
 from fastrec.studies.claims import Claim, judge, lead_table
 from fastrec.studies.study import (
@@ -152,7 +152,7 @@ def models(threads: int | None = None, seed: int = 0) -> dict[str, Model]:
             learning_rate=0.1,
             regularization=0.01,
         ),
-        RANKER: model_class(RANKER)(),
+        RANKER: BasketRanker(),
     }
     return {name: replace(model, threads=threads, seed=seed) for name, model in rows.items()}
 

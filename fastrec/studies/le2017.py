@@ -11,7 +11,8 @@ from fastrec.evaluation.measure import measure
 from fastrec.models.base import Model
 from fastrec.models.baselines import BoughtTogether, PersonalFrequency, Popularity
 from fastrec.models.bsfm import BSFM
-from fastrec.models.registry import model_class
+from fastrec.models.ranker import BasketRanker
+from fastrec.models.rules import AssociationRules
 from fastrec.studies.claims import Claim, judge, lead_table
 from fastrec.studies.study import (
     RANKER,
@@ -29,6 +30,7 @@ PUBLISHED = {
     "ASR": (1.97, 2.72, 3.56, 4.83),
     "BFM": (2.14, 3.41, 5.77, 10.79),
     "CBFM": (2.29, 3.61, 6.00, 11.11),
+    "CBFM(all pairs)": (2.29, 3.61, 6.00, 11.11),
     "BFM(1000)": (0.06,),
     "BFM(1100)": (1.47,),
     "BFM(1110)": (2.14,),
@@ -38,6 +40,7 @@ PUBLISHED = {
 CLAIMS = (
     Claim("BFM beats ASR", [("BFM", "ASR")]),
     Claim("CBFM beats BFM", [("CBFM", "BFM")]),
+    Claim("CBFM with every pair tied, as in the paper, beats BFM", [("CBFM(all pairs)", "BFM")]),
     Claim(
         "γ = 1110 beats the other settings",
         [("BFM(1110)", f"BFM({each})") for each in SWITCHES if each != "1110"],
@@ -47,7 +50,13 @@ CLAIMS = (
 # What the paper leaves open, chosen for each model by HLU on the validation baskets.
 CHOSEN = {
     "BFM": {"epochs": 10, "learning_rate": 0.1, "negative_basket": "kept"},
-    "CBFM": {"epochs": 40, "learning_rate": 0.02, "negative_basket": "kept"},
+    "CBFM": {
+        "epochs": 20,
+        "learning_rate": 0.05,
+        "negative_basket": "kept",
+        "constraint_support": 10,
+    },
+    "CBFM(all pairs)": {"epochs": 40, "learning_rate": 0.02, "negative_basket": "kept"},
 }
 
 
@@ -134,13 +143,16 @@ def models(threads: int | None = None, seed: int = 0) -> dict[str, Model]:
     """The table's rows. BFM and BFM(1110) are one object, so that it is fitted once."""
     variants = {each: replace(bfm(), associations=tuple(map(int, each))) for each in SWITCHES}
     rows: dict[str, Model] = {
-        "ASR": model_class("AssociationRules")(min_support=10, max_antecedent=2),
+        "ASR": AssociationRules(min_support=10, max_antecedent=2),
         "BFM": variants["1110"],
-        "CBFM": bfm().set_params(constraint=0.5, **CHOSEN["CBFM"]),
+        **{
+            name: bfm().set_params(constraint=0.5, **CHOSEN[name])
+            for name in ("CBFM", "CBFM(all pairs)")
+        },
         **{f"BFM({each})": model for each, model in variants.items()},
         "pop": Popularity(),
         "personal frequency": PersonalFrequency(),
         "bought together": BoughtTogether(),
-        RANKER: model_class(RANKER)(),
+        RANKER: BasketRanker(),
     }
     return {name: model.set_params(threads=threads, seed=seed) for name, model in rows.items()}

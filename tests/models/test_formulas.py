@@ -118,11 +118,13 @@ def test_tuples(replace_basket):
         assert groups[basket + 1] - groups[basket] == 3 * len(items)
 
 
-def test_positive_pmi():
+@pytest.mark.parametrize("support", [1, 11])
+def test_positive_pmi(support):
     baskets = (references.random_matrix(200, 30) > 0).astype(float)
     share = baskets.mean(0)
     lift = baskets.T @ baskets / 200 / np.outer(share, share)
-    got = references.dense(positive_pmi(as_csr(baskets), 1))
+    lift[baskets.T @ baskets < support] = 0
+    got = references.dense(positive_pmi(as_csr(baskets), support, 1))
     np.testing.assert_allclose(got, np.log(np.maximum(lift, 1)), atol=1e-6)
 
 

@@ -50,7 +50,7 @@ def test_rows_and_tables(study):
     assert results.index[-1] == "BasketRanker"
     assert results["HLU"].notna().all()
     assert results.loc["BFM", "HLU"] == results.loc["BFM(1110)", "HLU"]
-    assert results["HLU"].filter(like="BFM").nunique() == 6
+    assert results["HLU"].filter(like="BFM").nunique() == 7
     assert results.loc["CBFM", "published R@50"] == 11.11
     for table in study.tables.values():
         assert max(map(len, table.round(2).to_string().splitlines())) <= 78
