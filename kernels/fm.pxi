@@ -286,7 +286,8 @@ def merge_shards(list shards, size own):
     Adding the changes would overshoot on a busy feature, which each shard has already moved to
     its optimum; averaging would slow a rare one. With a = Σ step size × curvature over a shard's
     touches, the change Σ δ (1 + a) / (1 + Σ a) does each where it is right. The squared gradients
-    estimate the curvature, times the tuple's length as its features correct the same error.
+    estimate the curvature. A tuple's features correct the same error, and so do a vector's
+    lanes: hence the tuple's length and the trace. Without the trace, 64 factors diverge.
     """
     cdef size count = len(shards), s, slot, n, j, lane
     cdef Shard shard = shards[own], other
@@ -297,10 +298,11 @@ def merge_shards(list shards, size own):
     cdef const float* copies[MAX_SHARDS]
     cdef const float* copy[MAX_SHARDS]
     cdef float touched[MAX_SHARDS]
+    cdef float trace[MAX_SHARDS]
     cdef int32_t feature, found
     cdef int field
     cdef float* record
-    cdef vec value, sum, grown, a, change, weight, growth, one = splat(1)
+    cdef vec value, sum, grown, penalty, a, change, weight, growth, one = splat(1)
     for s in range(count):
         other = shards[s]
         slot_of[s], touches[s] = &other.slot_of[0], &other.touches[0]
@@ -326,15 +328,21 @@ def merge_shards(list shards, size own):
             field = 0
             while field < hyper.fields - 1 and feature >= hyper.field_end[field]:
                 field += 1
+            for s in range(n):
+                growth = splat(0)
+                for j in range(width // LANES):
+                    grown = load(copy[s] + width + j * LANES)
+                    growth = muladd(grown - load(record + width + j * LANES), rsqrt(grown), growth)
+                trace[s] = total(growth)
             for j in range(width // LANES):
                 lane = j * LANES
                 value, sum = load(record + lane), load(record + width + lane)
+                penalty = load(hyper.penalty + field * width + lane)
                 change, weight, growth = splat(0), one, splat(0)
                 for s in range(n):
                     grown = load(copy[s] + width + lane)
-                    a = splat(hyper.rate[field]) * rsqrt(grown) * muladd(
-                        splat(shard.tuple_length), grown - sum,
-                        splat(touched[s]) * load(hyper.penalty + field * width + lane))
+                    a = muladd(splat(shard.tuple_length), grown - sum, splat(touched[s]) * penalty)
+                    a = splat(hyper.rate[field]) * muladd(a, rsqrt(grown), splat(2 * trace[s]))
                     change = muladd(load(copy[s] + lane) - value, one + a, change)
                     weight, growth = weight + a, growth + (grown - sum)
                 store(record + lane, value + change / weight)

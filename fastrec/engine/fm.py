@@ -53,6 +53,7 @@ class Machine:
         self.parameters = self.records[:, : factors + 1]
         self._native = native.Machine(self.records, factors, *fields)
         self._shards: list[native.Shard] = []
+        self._rounds = 0
 
     def randomize(self, seed: int) -> None:
         fill_normal(self.parameters[:-1, :-1], _INITIAL_SCALE, seed, self.threads)
@@ -61,11 +62,12 @@ class Machine:
         """Train on `batch(index, shard)` for each index. A shard may reuse its buffers."""
         shards = shard_count(batches)
         self._shards += [native.Shard(self._native) for _ in range(len(self._shards), shards)]
-        results = [
-            result
-            for first in range(0, batches, shards)
-            for result in self._round(batch, first, self._shards[: min(shards, batches - first)])
-        ]
+        results: list[tuple[float, int]] = []
+        while len(results) < batches:
+            # Shards join one by one: from a random start, each would find its own rotation.
+            self._rounds += 1
+            count = min(shards, batches - len(results), self._rounds)
+            results += self._round(batch, len(results), self._shards[:count])
         wrong, tuples = np.sum(results, axis=0)
         if not wrong <= _DIVERGED * tuples:
             raise FloatingPointError(

@@ -4,7 +4,7 @@ import references
 
 from fastrec._kernels import native
 from fastrec.engine import fm
-from fastrec.engine.sparse import as_csr
+from fastrec.engine.sparse import Csr, as_csr
 
 PLAIN = [12], [[1]]
 THREE_FIELDS = [2, 7, 12], [[0, 1, 0], [1, 0, 1], [0, 1, 1]]
@@ -92,3 +92,24 @@ def test_a_step_is_adagrad():
     model.epoch(1, lambda *_: fm.Batch(native.Lists(as_csr(ROWS)), LABELS, 0, 1))
     expected = start - 0.1 * gradient / np.sqrt(0.1 + gradient**2)
     np.testing.assert_allclose(model.parameters, expected, atol=1e-4)
+
+
+def test_many_shards_learn_about_as_well_as_one(monkeypatch):
+    """Busy features and long vectors are where merged changes overshoot."""
+    rng = np.random.default_rng(0)
+    shares = 1 / np.arange(5, 305)
+    columns = rng.choice(300, (90_000, 8), p=shares / shares.sum())
+    truth = rng.normal(0, 0.45, (300, 4))[columns]
+    odds = ((truth.sum(1) ** 2).sum(1) - (truth**2).sum((1, 2))) / 2
+    labels = np.where(rng.logistic(size=len(odds)) < odds, 1, -1).astype(np.float32)
+    offsets, values = np.arange(len(odds) + 1) * 8, np.ones(columns.size, np.float32)
+    tuples = Csr(offsets, columns.ravel().astype(np.int32), values, 300)
+    lists, losses = native.Lists(tuples), []
+    for shards in (1, 16):
+        monkeypatch.setattr(fm, "shard_count", lambda _, shards=shards: shards)
+        model = fm.Machine(fm.Fields([300], [[1]], [0.1], [0.001]), 64, 2)
+        model.randomize(0)
+        for _ in range(6):
+            model.epoch(32, lambda at, _: fm.Batch(lists, labels, 2500 * at, 2500 * (at + 1)))
+        losses.append(np.logaddexp(0, -labels * model.score(tuples))[80_000:].mean())
+    assert losses[1] < 1.02 * losses[0] < np.log(2)
