@@ -22,7 +22,7 @@ from fastrec.engine.threads import SHORTEST_CHUNK, cut, run, serial_blas
 MAX_FACTORS = 1024
 CG_STEPS = 3
 # A row whose residual is below this share of its length takes no more steps in this sweep.
-_CG_TOLERANCE = 1e-3
+_CG_TOLERANCE = 1e-2
 
 
 class _Side:

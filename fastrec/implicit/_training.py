@@ -23,7 +23,7 @@ log = logging.getLogger("implicit")
 LABEL = "fitting"
 # Items start uniform in [0, this). Smaller starts leave users and items out of balance for many
 # iterations, which the penalty pays for; a positive one holds the direction of popularity already.
-_START_SCALE = 0.3
+_START_SCALE = 0.25
 
 
 def precision(dtype: Any) -> type:
