@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from fastrec.cli.terminal import heading, paragraph
 from fastrec.cli.text import counted, labelled, note, some
 
 if TYPE_CHECKING:
@@ -19,6 +20,14 @@ def columns_of_list(top: Recommendations) -> dict[str, list[Any]]:
         columns["name"] = top.names
     # By way of text, a single-precision 0.1 stays 0.1.
     return columns | {"score": [float(str(score)) for score in top.scores]}
+
+
+def show_reasons(top: Recommendations, reasons: list[list[Any]]) -> None:
+    for place, item in enumerate(top):
+        label = labelled(item, top.names[place] if top.names else None)
+        heading(f"{place + 1}. {label}, score {top.scores[place]:.2f}")
+        for reason in reasons[place]:
+            paragraph(f"{reason.contribution:+.2f}  {reason.text}", "   ")
 
 
 def item_label(model: Model, item: Any) -> str:

@@ -115,6 +115,17 @@ def test_history(cli, saved, file):
     assert cli(*asked, *known, "--replace-history").column("item") == ["i21"]
 
 
+def test_explain(cli, orders, saved):
+    cli("fit", orders, "-o", "m")
+    asked = "recommend", "m", "i06", "-c", "00007", "-n", 1, "--explain"
+    (row,) = cli(*asked, *CSV).rows
+    reasons = fr.load("m").explain(["i06"], "00007", row["item"]).reasons
+    assert "goes with 'Thing 6'" in row["why"]
+    assert all(reason.text in row["why"] and reason.text in cli(*asked).out for reason in reasons)
+    assert "--model ranker" in cli("recommend", saved, "i06", "--explain").error
+    assert "one cart" in cli("recommend", "m", "--all-customers", "--explain").error
+
+
 def test_similar(cli, saved):
     assert cli("similar", saved, "i06", "-n", 1, *CSV).column("item") == ["i07"]
     assert "i07" not in cli("similar", saved, "i06", "--exclude", "i07", *CSV).column("item")

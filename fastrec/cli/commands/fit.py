@@ -59,7 +59,7 @@ def fit(
         show_table(columns_of_list(model.recommend([item], customer, n=5)))
     heading(f"Offered most, in the top 10 for {counted(len(carts), 'recent cart')}")
     show_table(offered)
-    note("If any of these is not for sale, fit again with --drop-item ID.")
+    print("If any of these is not for sale, fit again with --drop-item ID.")
 
 
 def _recent_carts(baskets: Any, seed: int) -> tuple[list[tuple[Any]], list[Any]]:

@@ -14,6 +14,7 @@ from fastrec.cli.lists import (
     columns_of_list,
     note_unknown_customers,
     note_unknown_items,
+    show_reasons,
     suggestion,
 )
 from fastrec.cli.options import FormatName, Length, Reading, Threads, in_panel
@@ -55,6 +56,9 @@ def recommend(
         bool, _who(None, "Let --history replace a known customer's.", "--replace-history")
     ] = False,
     n: Length = 10,
+    explain: Annotated[
+        bool, Option("--explain", help="Say why each item is offered. For one cart and the ranker.")
+    ] = False,
     output: Output = None,
     format: ListFormat = None,
     threads: Threads = None,
@@ -79,23 +83,21 @@ def recommend(
     one_cart = not all_customers and carts is None
     if (bool(items) or customer is not None) + all_customers + (carts is not None) > 1:
         raise MisuseError("give only one of: ITEM and --customer, --carts, --all-customers")
+    if explain and not one_cart:
+        raise MisuseError("--explain is for one cart: give ITEM or --customer")
     kind = format_for(output, format, "table" if one_cart else "csv")
     check_output(output, [path, carts, history, *limits.files])
     model = load_model(path, threads)
+    if explain and not hasattr(model, "explain"):
+        raise MisuseError(f"--explain needs a model fitted with --model ranker, not {model!r}")
     if history is not None:
         model = _with_history(model, history, replace_history, reading)
     options = limits.given(model, {} if carts or history else reading.given())
     options["repeats"] = repeats
-    if not one_cart:
+    if one_cart:
+        _serve_one(model, items or [], customer, n, options, explain, kind, output)
+    else:
         _serve_many(model, carts, reading, n, options, kind, output)
-        return
-    note_unknown_items(model, items or (), "the cart")
-    note_unknown_customers(model, [customer])
-    if (code := model.catalogue.customers.code(customer)) >= 0:
-        customer = model.customers[code]  # as an exclusions file would spell it
-    elif not any(item in model.catalogue.items for item in items or ()):
-        note("with no known item or customer, these are the best sellers", "note")
-    _write_list(columns_of_list(model.recommend(items or (), customer, n, **options)), kind, output)
 
 
 def similar(
@@ -129,6 +131,36 @@ def _write_list(columns: dict[str, list[Any]], format: str, output: Path | None)
     if not columns["rank"]:
         note("no item is left to offer", "note")
     write(columns, format, output)
+
+
+def _serve_one(
+    model: Any,
+    items: list[str],
+    customer: Any,
+    n: int,
+    options: dict[str, Any],
+    explain: bool,
+    format: str,
+    output: Path | None,
+) -> None:
+    if (code := model.catalogue.customers.code(customer)) >= 0:
+        customer = model.customers[code]  # as an exclusions file would spell it
+    top = model.recommend(items, customer, n, **options)
+    note_unknown_items(model, items, "the cart")
+    note_unknown_customers(model, [customer])
+    if code < 0 and set(items) <= set(top.unknown):
+        note("with no known item or customer, these are the best sellers", "note")
+    columns = columns_of_list(top)
+    if explain and top.items:
+        reasons = [model.explain(items, customer, item).reasons for item in top]
+        if format == "table":
+            show_reasons(top, reasons)
+            return
+        columns["why"] = [
+            "; ".join(f"{reason.text} ({reason.contribution:+.2f})" for reason in each)
+            for each in reasons
+        ]
+    _write_list(columns, format, output)
 
 
 def _serve_many(
