@@ -1,6 +1,5 @@
 """Training examples: later baskets asked about with signals counted on earlier ones."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,12 +32,6 @@ class Examples(NamedTuple):
 
     def take(self, which: slice | np.ndarray) -> "Examples":
         return Examples(*(array[which] for array in self))
-
-
-def between(visits: Visits, start: int, stop: int) -> Visits:
-    days = None if visits.days is None else visits.days[start:stop]
-    baskets, customers = visits.baskets.rows(start, stop), visits.customers[start:stop]
-    return replace(visits, baskets=baskets, customers=customers, days=days)
 
 
 def write_examples(past: Visits, future: Visits, sampler: Weights, seed: int, out: Examples) -> int:

@@ -6,11 +6,10 @@ from fastrec.engine.sparse import row_sums, transpose
 from fastrec.models.visits import Visits
 
 HALF_LIVES = (1.5, 6, 24)  # days
+TREND_SIGNALS = (*(f"trend over {days:g} days" for days in HALF_LIVES), "days idle", "days on sale")
 ITEM_SIGNALS = (
-    "share of sales",
-    *(f"trend over {days:g} days" for days in HALF_LIVES),
-    "days idle",
-    "days on sale",
+    "share of sales",  # the kernel takes this one to be first
+    *TREND_SIGNALS,
     "repurchase rate",
     "size of its baskets",
     "share among guests",

@@ -1,14 +1,16 @@
 """`BasketRanker` on the shared base class."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from fastrec._kernels import native
-from fastrec.engine.ranking import Job
+from fastrec.engine.ranking import Job, all_scores
 from fastrec.models.base import Learned, Model, Scorer
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.queries import Queries
 from fastrec.models.ranker.customers import last_visits
+from fastrec.models.ranker.explanation import Explanation, Facts, Reason, share_out
 from fastrec.models.ranker.signals import Signals, Weights, count
 from fastrec.models.ranker.training import learn_weights
 from fastrec.models.settings import check_number
@@ -72,3 +74,23 @@ class BasketRanker(Model):
     def job(self, queries: Queries) -> Job:
         self._current_scorer()
         return super().job(queries)
+
+    def explain(self, basket: Iterable[Any], customer: Any, item: Any) -> Explanation:
+        """Why `item` gets its score for this basket and customer (None for a guest)."""
+        catalogue, learned, *_ = self._state
+        query, _ = catalogue.queries([basket], [customer])
+        if (code := catalogue.items.code(item)) < 0:
+            raise ValueError(f"the model does not know the item {item!r}")
+        if code in query.baskets.columns:
+            raise ValueError(f"{item!r} is in the basket, so it is never offered: take it out")
+        scorer, score = self._current_scorer(), float(all_scores(self.job(query), 1)[0, code])
+        if query.sizes[0] or query.customers[0] >= 0:
+            items = learned["items"]
+            parts = share_out(scorer.weights, scorer(query).signals(0, code), items)
+            parts["long tail"] = self.long_tail * float(items[0].mean() - items[0, code])
+        else:
+            parts = {"popularity": score}
+        facts = Facts(catalogue, learned, query, code)
+        reasons = [Reason(name, facts.text(name), part) for name, part in parts.items() if part]
+        reasons.sort(key=lambda reason: -reason.contribution)
+        return Explanation(item, score, score - sum(parts.values()), reasons)

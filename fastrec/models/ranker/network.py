@@ -1,6 +1,8 @@
-"""Fits the network to examples, by Adam on a sampled softmax."""
+"""Fits the network to examples, by Adam on a sampled softmax.
 
-from functools import partial
+Several small networks learn apart, each on a thread, and their mean is one wider network. That
+varies less with the seed than a wide one trained whole.
+"""
 
 import numpy as np
 
@@ -9,10 +11,12 @@ from fastrec.engine.threads import run, serial_blas
 from fastrec.models.ranker.examples import TARGETS, Examples
 from fastrec.models.ranker.signals import CANDIDATE_SIGNALS, SIGNALS, Weights
 
-UNITS = 32
-_BATCH, _CHUNK = 512, 256  # queries
-_RATE = 0.02
-_DECAY = 10.0
+_UNITS = 16  # in each network
+_BATCH = 256  # queries
+_EPOCHS, _FEWEST_STEPS = 4, 150
+_STEPS_AT_ONCE = 50  # between looks for Ctrl-C
+_RATE = 0.012
+_DECAY = 30.0  # the pull towards common sense, against the loss summed over all queries
 _OWN = len(CANDIDATE_SIGNALS)
 _CONSTANT = SIGNALS.index("constant")
 
@@ -31,40 +35,58 @@ def common_sense() -> Weights:
     return Weights(np.array(linear, np.float32), np.zeros(0, np.float32))
 
 
-def train(examples: Examples, epochs: int, seed: int, threads: int | None) -> Weights:
+def train(examples: Examples, networks: int, seed: int, threads: int | None) -> Weights:
+    """The mean of some networks, as one."""
     usable = np.flatnonzero(examples.chances[:, :TARGETS].any(axis=1))
     if not len(usable):
         return common_sense()
-    generator = np.random.default_rng(seed)
     standard = _standardiser(examples.take(usable[:: len(usable) // 2000 + 1]))
-    prior = np.zeros((UNITS + 1, len(SIGNALS)), np.float32)
-    prior[-1:] = common_sense().units
-    # The output's weights are one more column, so that Adam has one array to move.
-    free = generator.normal(0, 0.1, (UNITS + 1, len(SIGNALS) + 1)).astype(np.float32)
-    free[-1] = 0
-    free[:, -1] *= 0.3
-    mean, square = np.zeros((2, *free.shape), np.float32)
-    order = np.concatenate([generator.permutation(usable) for _ in range(epochs)])
-    starts = range(0, len(order), _BATCH)
-
-    def weights() -> Weights:
-        return Weights(prior + free[:, :-1] @ standard, free[:-1, -1].copy())
-
+    learners = [_Learner(examples, usable, standard, [seed, each]) for each in range(networks)]
     with serial_blas():
-        for step, start in enumerate(steps(starts, "learning"), 1):
-            stop = min(start + _BATCH, len(order))
-            task = partial(_chunk_gradient, examples, order, weights())
-            parts = run(task, [*range(start, stop, _CHUNK), stop], threads)
-            slope = free * np.float32(_DECAY / len(usable))
-            slope[:, :-1] += sum(part.units for part in parts) @ standard.T / _BATCH
-            slope[:-1, -1] += sum(part.output for part in parts) / _BATCH
-            mean += 0.1 * (slope - mean)
-            square += 0.01 * (slope**2 - square)
-            rate = (
-                _RATE * (1 - (step - 1) / len(starts)) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-            )
-            free -= rate * mean / (np.sqrt(square) + 1e-6)
-        return weights()
+        for _ in steps(range(0, len(learners[0].batches), _STEPS_AT_ONCE), "learning"):
+            run(lambda each, _: learners[each].advance(), range(networks + 1), threads)
+        parts = [learner.weights() for learner in learners]
+    linear = np.mean([part.units[-1] for part in parts], axis=0)
+    units = np.vstack([*(part.units[:-1] for part in parts), linear])
+    return Weights(units, np.concatenate([part.output for part in parts]) / networks)
+
+
+class _Learner:
+    """One network. `free` holds its departure from common sense, on standardised signals, with
+    the output's weights as one more column."""
+
+    def __init__(
+        self, examples: Examples, usable: np.ndarray, standard: np.ndarray, seed: list[int]
+    ) -> None:
+        generator = np.random.default_rng(seed)
+        self.examples, self.standard, self.decay = examples, standard, _DECAY / len(usable)
+        count = max(_EPOCHS * len(usable) // _BATCH, _FEWEST_STEPS)
+        size = min(_BATCH, len(usable))
+        epochs = [generator.permutation(usable) for _ in range(count * size // len(usable) + 1)]
+        self.batches = np.concatenate(epochs)[: count * size].reshape(count, size)
+        self.free = generator.normal(0, 0.1, (_UNITS + 1, len(SIGNALS) + 1)).astype(np.float32)
+        self.free[-1] = 0
+        self.free[:, -1] *= 0.3
+        self.mean, self.square = np.zeros((2, *self.free.shape), np.float32)
+        self.prior, self.step = common_sense().units, 0
+
+    def weights(self) -> Weights:
+        units = self.free[:, :-1] @ self.standard
+        units[-1:] += self.prior
+        return Weights(units, self.free[:-1, -1].copy())
+
+    def advance(self) -> None:
+        for batch in self.batches[self.step : self.step + _STEPS_AT_ONCE]:
+            units, output = gradient(self.examples.take(batch), self.weights())
+            slope = self.free * self.decay
+            slope[:, :-1] += units @ self.standard.T / len(batch)
+            slope[:-1, -1] += output / len(batch)
+            self.mean += 0.1 * (slope - self.mean)
+            self.square += 0.01 * (slope**2 - self.square)
+            rate = _RATE * (1 - self.step / len(self.batches))
+            self.step += 1
+            rate *= (1 - 0.99**self.step) ** 0.5 / (1 - 0.9**self.step)
+            self.free -= rate * self.mean / (np.sqrt(self.square) + 1e-6)
 
 
 def _standardiser(examples: Examples) -> np.ndarray:
@@ -80,14 +102,9 @@ def _standardiser(examples: Examples) -> np.ndarray:
     return matrix.astype(np.float32)
 
 
-def _chunk_gradient(
-    examples: Examples, order: np.ndarray, weights: Weights, start: int, stop: int
-) -> Weights:
-    return gradient(examples.take(order[start:stop]), weights)
-
-
 def gradient(examples: Examples, weights: Weights) -> Weights:
-    """Of Σ over targets t of −log(w_t / (w_t + Σ over rivals w)), where w = e^score / chance."""
+    """Of the loss: over queries, the sum for each of its T targets of log(1 + Σ w_rival / w_target)
+    / √T, where w = e^score / chance."""
     (signals, contexts, chances), (units, output) = examples, weights
     queries, slots = chances.shape
     signals = signals.reshape(queries * slots, -1)
@@ -100,7 +117,9 @@ def gradient(examples: Examples, weights: Weights) -> Weights:
     odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
     odds = np.divide(odds, chances, out=np.zeros_like(odds), where=chances > 0)
     rivals = odds[:, TARGETS:].sum(axis=1, keepdims=True)
-    shares = (chances[:, :TARGETS] > 0) / (odds[:, :TARGETS] + rivals + 1e-30)
+    is_target = (chances[:, :TARGETS] > 0).astype(odds.dtype)
+    shares = is_target / np.sqrt(np.maximum(is_target.sum(axis=1, keepdims=True), 1))
+    shares /= odds[:, :TARGETS] + rivals + 1e-30
     errors = odds * shares.sum(axis=1, keepdims=True)
     errors[:, :TARGETS] = -rivals * shares
 

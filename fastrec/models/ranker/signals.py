@@ -14,7 +14,7 @@ from fastrec.models.ranker.items import ITEM_SIGNALS, item_signals
 from fastrec.models.ranker.tables import tables
 from fastrec.models.visits import Visits
 
-CART_TABLES = ("together", "lately together", "completes", "same customers")
+CART_TABLES = ("together", "lately together", "partners", "completes", "same customers")
 HISTORY_TABLES = ("together", "same customers")
 CART_SIGNALS = tuple(f"cart: {name}" for name in CART_TABLES)
 HISTORY_SIGNALS = tuple(f"history: {name}" for name in HISTORY_TABLES)
