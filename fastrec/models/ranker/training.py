@@ -13,14 +13,14 @@ from fastrec.models.ranker.tables import DENSE_ITEMS
 from fastrec.models.visits import Visits
 
 _HORIZON = 0.25  # the share of the baskets that are asked about after a cut
-_NETWORKS = 4
+NETWORKS = 4
 _FEWEST_QUERIES, _MOST_QUERIES = 20_000, 120_000
 _SCORES = 2e9  # queries × items: a query scores the whole catalogue, to draw its rivals
 _COUNTING = 6e9  # rough nanoseconds for all the cuts
 
 
 def learn_weights(visits: Visits, seed: int) -> Weights:
-    return train(gather_examples(visits, seed), _NETWORKS, seed, visits.threads)
+    return train(gather_examples(visits, seed), NETWORKS, seed, visits.threads)
 
 
 def gather_examples(visits: Visits, seed: int) -> Examples:

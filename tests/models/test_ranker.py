@@ -1,0 +1,206 @@
+import gc
+import weakref
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fastrec as fr
+from fastrec.engine.sparse import Csr
+from fastrec.models.catalogue import Catalogue
+from fastrec.models.ranker import network, tables
+from fastrec.models.ranker.customers import last_visits
+from fastrec.models.ranker.examples import TARGETS, Examples, draw_queries
+from fastrec.models.ranker.signals import SIGNALS, Weights
+from fastrec.models.ranker.training import gather_examples
+
+
+def shop(rows):
+    """Baskets from (customer, day, items)."""
+    lines = [
+        (basket, customer, pd.Timestamp("2024-01-01") + pd.Timedelta(days=day), item)
+        for basket, (customer, day, items) in enumerate(rows)
+        for item in items
+    ]
+    return fr.read(pd.DataFrame(lines, columns=["basket", "customer", "time", "item"]))
+
+
+@pytest.fixture(scope="module")
+def split():
+    return fr.datasets.synthetic(300, 120, 15_000, guests=0.1).split()
+
+
+@pytest.fixture(scope="module")
+def grocer():
+    """Pasta goes with pesto, ann buys oats on four visits in five, and figs sell only lately."""
+    rng, rows = np.random.default_rng(0), []
+    for n in range(900):
+        items = ["milk"] * (n % 2) + [f"item {k}" for k in rng.choice(30, 2, replace=False)]
+        items += ["pasta", "pesto"] * (n % 7 == 0) + ["figs"] * (n > 840 and n % 3 == 0)
+        if n % 30 == 0:
+            rows.append(("ann", n // 10, items + ["oats"] * (n % 150 != 60)))
+        else:
+            rows.append((f"c{n % 50}", n // 10, [*items, f"item {n % 50 % 30}"]))
+    return fr.BasketRanker().fit(shop(rows))
+
+
+@pytest.mark.parametrize("dense_items", [tables.DENSE_ITEMS, 0])
+def test_beats_the_baselines(split, monkeypatch, dense_items):
+    monkeypatch.setattr(tables, "DENSE_ITEMS", dense_items)
+    models = [fr.BasketRanker(), fr.PersonalFrequency(), fr.BoughtTogether(), fr.ItemCF()]
+    ranker, *others = fr.evaluate(models, *split)["HLU"]
+    assert ranker > 1.1 * max(others)
+
+
+def test_finds_nothing_in_noise():
+    """Were a basket counted in its own signals, its items would stand out from their rivals."""
+    rng = np.random.default_rng(0)
+    rows = [(n % 200, n // 10, rng.choice(400, 4, replace=False)) for n in range(1000)]
+    examples = gather_examples(Catalogue.of(shop(rows), 1)[1], 0)
+    # A rival stands for 1 / chance items, so these are plain means over the catalogue.
+    chances = examples.chances[:, TARGETS:]
+    weights = np.divide(1, chances, out=np.zeros_like(chances), where=chances > 0).ravel()
+    rivals = examples.signals[:, TARGETS:].reshape(len(weights), -1)
+    targets = examples.signals[:, :TARGETS][examples.chances[:, :TARGETS] > 0]
+    gaps = np.abs(targets.mean(axis=0) - np.average(rivals, 0, weights))
+    assert len(targets) > 5000
+    assert (gaps <= 0.15 * targets.std(axis=0) + 1e-4).all()
+
+
+def test_no_example_depends_on_later_baskets(split):
+    visits = Catalogue.of(split[0], 1)[1]
+    baskets, start = visits.baskets, visits.baskets.offsets[int(0.85 * visits.baskets.height)]
+    values = baskets.values.copy()
+    values[start:] += 5
+    days = visits.days + 100 * (baskets.offsets[:-1] >= start)
+    changed = replace(visits, baskets=baskets.with_values(values), days=days)
+    before, after = (gather_examples(each, 0).signals for each in (visits, changed))
+    half = len(before) // 2
+    np.testing.assert_array_equal(before[:half], after[:half])
+    assert not np.array_equal(before, after)
+
+
+def test_queries_hide_their_targets_and_come_in_every_kind(split):
+    visits = Catalogue.of(split[0], 1)[1]
+    rng = np.random.default_rng(0)
+    rows, queries, items = draw_queries(visits.baskets, visits.customers, 2000, rng)
+    whole, carts = (m.to_scipy().toarray() > 0 for m in (visits.baskets, queries.baskets))
+    query, slot = np.nonzero(items >= 0)
+    assert (items[:, 0] >= 0).all()
+    assert whole[rows[query], items[query, slot]].all()
+    assert not carts[query, items[query, slot]].any()
+    assert (carts <= whole[rows]).all()
+    kinds = set(zip(np.minimum(queries.sizes, 5), queries.customers >= 0, strict=True))
+    assert kinds == {(size, known) for size in range(6) for known in (False, True)} - {(0, False)}
+
+
+def test_gradient_is_that_of_the_loss():
+    rng = np.random.default_rng(0)
+    examples = Examples(*(rng.random(each.shape) for each in Examples.empty(6)))
+    examples.chances[:3, 1:TARGETS] = examples.chances[:, -1] = 0
+    weights = Weights(rng.normal(0, 0.3, (4, len(SIGNALS))), rng.normal(size=3))
+
+    def loss(weights):
+        total = 0
+        for own, context, chances in zip(*examples, strict=True):
+            signals = np.hstack([own, np.tile(context, (len(own), 1))])[chances > 0]
+            odds = np.exp(weights.scores(signals)) / chances[chances > 0]
+            targets, rivals = np.split(odds, [np.count_nonzero(chances[:TARGETS])])
+            total += np.log1p(rivals.sum() / targets).sum() / np.sqrt(len(targets))
+        return total
+
+    for array, slope in zip(weights, network.gradient(examples, weights), strict=True):
+        for at in np.ndindex(array.shape):
+            base = loss(weights)
+            array[at] += 1e-6
+            assert (loss(weights) - base) / 1e-6 == pytest.approx(slope[at], abs=1e-4)
+
+
+def test_ease_is_a_ridge_regression_of_each_item_on_the_others():
+    rng = np.random.default_rng(0)
+    x, weights = rng.random((80, 19)) < 0.3, rng.random(80)
+    rows = Csr(np.r_[0, x.sum(1).cumsum()], x.nonzero()[1].astype("i4"), np.ones(x.sum(), "f4"), 19)
+    gram = (x.T * weights) @ x
+    sold, table = gram.diagonal(), tables.ease(rows, weights, 1)
+    expected = np.linalg.solve((gram + np.diag(sold / 2 + 3))[1:, 1:], gram[1:, 0])
+    expected *= 30 * np.sqrt((sold[1:] + 3) / (sold[0] + 3))
+    np.testing.assert_allclose(table[:, 0], [0, *expected], atol=1e-4)
+
+
+def test_the_last_visits_are_remembered_exactly():
+    rows = [
+        ("ann", day, ["milk"] + ["salt"] * (day == 0) + ["oats"] * (day == 28)) for day in range(30)
+    ]
+    catalogue, visits = Catalogue.of(shop(rows), 1)
+    remembered = last_visits(visits, visits.days.max() + 2)
+    masks = dict(
+        zip(catalogue.items.values, remembered["masks"].to_scipy().toarray()[0], strict=True)
+    )
+    assert masks == {"milk": 2**24 - 1, "oats": 2, "salt": 0}
+    np.testing.assert_array_equal(remembered["ages"], [np.arange(2, 26)])
+    assert last_visits(visits, visits.days.max() - 9)["ages"][0, 0] == 0
+
+
+def test_a_guests_one_item_cart_gets_its_partner(grocer):
+    assert grocer.recommend(["pasta"], n=1).items == ["pesto"]
+    assert grocer.similar_items("pasta", n=1).items == ["pesto"]
+
+
+def test_long_tail_takes_effect_without_fitting_again(split):
+    model = fr.BasketRanker().fit(split[0])
+    query = [[model.items[5]]], [model.customers[0]]
+    before, lines = model.score(*query), model.catalogue.popularity
+    model.set_params(long_tail=0.7)
+    np.testing.assert_allclose(
+        model.score(*query), before - 0.7 * np.log(lines / lines.sum()), atol=1e-4
+    )
+    model.long_tail = 0
+    np.testing.assert_array_equal(model.score(*query), before)
+    model.long_tail = float("nan")
+    with pytest.raises(ValueError, match="long_tail must be"):
+        model.score(*query)
+
+
+def test_a_dropped_model_is_freed_at_once():
+    gc.disable()
+    try:
+        reference = weakref.ref(fr.BasketRanker().fit(shop([("ann", 0, ["a", "b"])])))
+        assert reference() is None
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize(
+    ("basket", "customer", "item", "text"),
+    [
+        (["pasta"], None, "pesto", "goes with 'pasta'"),
+        ([], "ann", "oats", "bought in 4 of the last 5 visits"),
+        (["milk"], None, "figs", "selling fast this week"),
+        ([], None, "milk", "number 1 of 35 in sales"),
+    ],
+)
+def test_explain_states_the_facts(grocer, basket, customer, item, text):
+    explanation = grocer.explain(basket, customer, item)
+    assert any(reason.text.startswith(text) for reason in explanation.reasons)
+    assert text in repr(explanation)
+    assert list(explanation.to_frame()) == ["signal", "text", "contribution"]
+
+
+@pytest.mark.parametrize("long_tail", [0, 0.5])
+def test_contributions_lead_from_one_baseline_to_each_score(grocer, monkeypatch, long_tail):
+    monkeypatch.setattr(grocer, "long_tail", long_tail)
+    scores = grocer.score([["milk"]], ["ann"])[0][1:]
+    explanations = [grocer.explain(["milk"], "ann", item) for item in grocer.items[1:]]
+    sums = [sum(reason.contribution for reason in each.reasons) for each in explanations]
+    np.testing.assert_allclose(explanations[0].baseline + np.array(sums), scores, atol=1e-4)
+
+
+def test_explain_gives_only_reasons_that_apply(grocer):
+    reasons = grocer.explain(["pasta"], None, "pesto").reasons
+    assert reasons[0].signal == "cart"
+    assert {reason.signal for reason in reasons} == {"cart", "trend", "popularity"}
+    with pytest.raises(ValueError, match="does not know the item 'tofu'"):
+        grocer.explain([], "ann", "tofu")
+    with pytest.raises(ValueError, match="is in the basket"):
+        grocer.explain(["milk"], "ann", "milk")
