@@ -16,8 +16,7 @@ from fastrec.engine.threads import cut, run
 
 MAX_FACTORS = 1024
 BATCH_TUPLES = 16_384
-_INITIAL_SCALE = 0.01
-_INITIAL_SUM = 0.1
+INITIAL_SUM = 0.1
 # A mean of max(0, −label × score) above this is far worse than chance, whose log loss is 0.69.
 _DIVERGED = 10
 
@@ -49,14 +48,17 @@ class Machine:
         self.factors, self.threads, self.rate = factors, threads, max(fields.rates)
         width = padded(factors + 1)
         self.records = aligned_zeros(fields.ends[-1] + 1, 2 * width)
-        self.records[:, width:] = _INITIAL_SUM
+        self.records[:, width:] = INITIAL_SUM
         self.parameters = self.records[:, : factors + 1]
         self._native = native.Machine(self.records, factors, *fields)
         self._shards: list[native.Shard] = []
         self._rounds = 0
 
-    def randomize(self, seed: int) -> None:
-        fill_normal(self.parameters[:-1, :-1], _INITIAL_SCALE, seed, self.threads)
+    def randomize(self, seed: int, scale: float = 0.01, sums: float = INITIAL_SUM) -> None:
+        """Start the vectors at N(0, scale²), and their Adagrad sums at `sums`."""
+        fill_normal(self.parameters[:-1, :-1], scale, seed, self.threads)
+        width = self.records.shape[1] // 2
+        self.records[:, width : width + self.factors] = sums
 
     def epoch(self, batches: int, batch: Callable[[int, int], Batch]) -> None:
         """Train on `batch(index, shard)` for each index. A shard may reuse its buffers."""
@@ -70,9 +72,7 @@ class Machine:
             results += self._round(batch, len(results), self._shards[:count])
         wrong, tuples = np.sum(results, axis=0)
         if not wrong <= _DIVERGED * tuples:
-            raise FloatingPointError(
-                f"training diverged at learning_rate={self.rate:g}: lower it, or scale the features"
-            )
+            raise FloatingPointError(f"training diverged at learning_rate={self.rate:g}: lower it")
 
     def _round(
         self, batch: Callable[[int, int], Batch], first: int, shards: list[native.Shard]

@@ -40,8 +40,8 @@ class BSFM(Model):
     negative_basket: str = "kept"
     normalize: bool = True
     epochs: int = 6
-    learning_rate: float = 0.1
-    regularization: float | Sequence[float] = (0.03, 0.002, 0.0001)
+    learning_rate: float = 0.15
+    regularization: float | Sequence[float] = (0.03, 0.001, 0.00003)
     constraint_support: int = 1
 
     _per_customer = ("customers",)

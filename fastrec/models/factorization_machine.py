@@ -24,7 +24,7 @@ class FactorizationMachine(Configurable):
     factors: int = 8
     epochs: int = 10
     learning_rate: float = 0.1
-    regularization: float = 0.001
+    regularization: float = 0.002
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -55,7 +55,8 @@ class FactorizationMachine(Configurable):
         batches = [fm.Batch(lists, labels, start, stop) for start, stop in pairwise(bounds)]
         fields = fm.Fields([tuples.width], [[1]], [self.learning_rate], [self.regularization])
         machine = fm.Machine(fields, self.factors, self.threads)
-        machine.randomize(self.seed)
+        # With many rows, vectors that start more slowly than the linear weights overfit far less.
+        machine.randomize(self.seed, 0.06, min(max(tuples.height / 1e5, fm.INITIAL_SUM), 10))
         for _ in steps(range(self.epochs), "FM epochs"):
             generator.shuffle(batches)
             machine.epoch(len(batches), lambda index, _: batches[index])
