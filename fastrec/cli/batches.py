@@ -28,7 +28,7 @@ def offers(model: Model, carts: Carts | None, n: int, **limits: Any) -> Iterator
     customers = model.customers if carts is None else carts.customers
     keys = {"customer": _as_arrow(customers)}
     if carts is not None:
-        keys = {"cart": _as_arrow(carts.ids if carts.ids.dtype.hasobject else carts.ids + 1)} | keys
+        keys = {"cart": _as_arrow(_cart_ids(carts))} | keys
     types = {
         "rank": pa.int32(),
         "item": _as_arrow(model.items[:1]).type,
@@ -44,6 +44,20 @@ def offers(model: Model, carts: Carts | None, n: int, **limits: Any) -> Iterator
                 {name: ids.take(queries) for name, ids in keys.items()}
                 | {name: pa.array(frame[name]).cast(types[name]) for name in types if name in frame}
             )
+
+
+def write_folder(model: Model, carts: Carts | None, folder: Path, **options: Any) -> int:
+    """The same as partitioned Parquet, with the carts' ids in `query`."""
+    if carts is None:
+        return model.recommend_parquet(folder, **options)
+    labels = _cart_ids(carts)
+    return model.recommend_parquet(
+        folder, carts.baskets(), carts.customers, labels=labels, **options
+    )
+
+
+def _cart_ids(carts: Carts) -> np.ndarray:
+    return carts.ids if carts.ids.dtype.hasobject else carts.ids + 1
 
 
 def _as_arrow(ids: np.ndarray) -> pa.Array:

@@ -7,7 +7,8 @@ from typer import Option
 
 from fastrec.cli.errors import MisuseError
 from fastrec.cli.inputs import summary
-from fastrec.cli.text import counted, note
+from fastrec.cli.text import note
+from fastrec.data.report import counted
 
 LEAVE_ONE_OUT = "loo"
 CART_SIZE_HELP = (

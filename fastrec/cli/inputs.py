@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from fastrec.models.base import Model
 
 DATA_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".gz"}
+# In a list of items to leave out, a quantity of 0 is no reason to skip the line.
+ANY_QUANTITY: dict[str, Any] = {"quantity": False}
 
 
 def read_orders(files: Sequence[Path], reading: Reading, filters: Filters) -> Baskets:
@@ -32,7 +34,7 @@ def read_orders(files: Sequence[Path], reading: Reading, filters: Filters) -> Ba
 
 
 def read_options(reading: Reading, filters: Filters) -> dict[str, Any]:
-    dropped = [*(filters.drop_items or ()), *read_items(filters.drop_file, {})]
+    dropped = [*(filters.drop_items or ()), *read_items(filters.drop_file, ANY_QUANTITY)]
     return reading.given() | {"drop_items": dropped or None}
 
 

@@ -5,7 +5,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastrec.cli.inputs import read_items
+from fastrec.cli.inputs import ANY_QUANTITY, read_items
 from fastrec.cli.lists import note_unknown_items
 from fastrec.cli.options import in_panel
 from fastrec.cli.text import some
@@ -70,7 +70,7 @@ class Limits:
             return {}
         from fastrec.data.reading import read_carts
 
-        carts = read_carts(self.exclude_file, **reading)
+        carts = read_carts(self.exclude_file, **reading | ANY_QUANTITY)
         pairs = zip(carts.customers, carts.baskets(), strict=True)
         everyone = [item for customer, items in pairs if customer is None for item in items]
         return carts.by_customer() | {None: everyone}

@@ -7,7 +7,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from fastrec.cli.terminal import heading, paragraph
-from fastrec.cli.text import counted, labelled, note, some
+from fastrec.cli.text import labelled, note, some
+from fastrec.data.report import counted
 
 if TYPE_CHECKING:
     from fastrec.models.base import Model

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from fastrec.cli.errors import MisuseError
-from fastrec.cli.options import Seed, Threads
+from fastrec.cli.options import Ray, Seed, Threads
 from fastrec.models.registry import model_class
 
 DEFAULT = "ranker"
@@ -50,10 +50,11 @@ class Training:
     ] = None
     seed: Seed = 0
     threads: Threads = None
+    ray: Ray = None
 
     def models(self, names: Sequence[str]) -> dict[str, Any]:
         """Unfitted models. A setting goes to each of them that has it."""
-        from fastrec.evaluation.tune import _configured
+        from fastrec.evaluation.tune import configured
 
         models = {name: self._preset(name) for name in names}
         changes: dict[str, dict[str, Any]] = {name: {} for name in models}
@@ -63,7 +64,7 @@ class Training:
             key, among = (rest, [owner]) if owner in models and rest else (key, list(models))
             for name in having(key, {name: models[name] for name in among}):
                 changes[name][key] = parse_value(text)
-        return {name: _configured(model, changes[name]) for name, model in models.items()}
+        return {name: configured(model, changes[name]) for name, model in models.items()}
 
     def _preset(self, name: str) -> Any:
         if name not in NAMES:

@@ -25,6 +25,12 @@ Length = Annotated[int, Option("-n", metavar="N", help="The length of each list.
 Threads = Annotated[
     int | None, Option(metavar="N", help="Threads to use.", show_default="all cores")
 ]
+Ray = Annotated[
+    str | None,
+    Option(
+        "--ray", metavar="ADDRESS", help="Spread the work over a Ray cluster: HOST:PORT or local."
+    ),
+]
 Seed = Annotated[int, Option(metavar="N", help="The seed of everything random.")]
 OutFolder = Annotated[
     Path | None, Option("--out", metavar="DIR", help="A folder for results.csv and figures.")

@@ -40,9 +40,9 @@ def check_output(path: Path | None, inputs: Iterable[Path | None]) -> None:
 def _files_of(source: Path) -> list[Path]:
     if source.is_file():
         return [source]
-    from fastrec.data.reading.sources import _paths
+    from fastrec.data.reading.sources import paths_of
 
-    return _paths(source)
+    return paths_of(source)
 
 
 def check_folder(folder: Path | None, inputs: Iterable[Path | None]) -> None:

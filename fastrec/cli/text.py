@@ -25,10 +25,6 @@ def note(message: str, kind: str = "") -> None:
     sys.stderr.write(f"{kind}{': ' * bool(kind)}{printable(message)}\n")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def some(ids: Sequence[Any], most: int = 10) -> str:
     rest = f" and {len(ids) - most:,} more" if len(ids) > most else ""
     return ", ".join(f"{each!r:.80}" for each in ids[:most]) + rest

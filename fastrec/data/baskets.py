@@ -14,7 +14,7 @@ import numpy as np
 
 from fastrec.data.grouping import compact, gather_rows, group_pairs, offsets_of
 from fastrec.data.ids import Ids
-from fastrec.data.report import Report
+from fastrec.data.report import Report, counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -224,8 +224,9 @@ class Baskets:
     def __repr__(self) -> str:
         guests = int((self.customer_codes < 0).sum())
         head = (
-            f"Baskets: {len(self):,} baskets{f' ({guests:,} by guests)' if guests else ''}, "
-            f"{self.n_customers:,} customers, {self.n_items:,} items{self._period()}"
+            f"Baskets: {counted(len(self), 'basket')}{f' ({guests:,} by guests)' * bool(guests)}, "
+            f"{counted(self.n_customers, 'customer')}, {counted(self.n_items, 'item')}"
+            f"{self._period()}"
         )
         return "\n  ".join([head, *str(self.report).splitlines()])
 

@@ -5,6 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 @dataclass(frozen=True)
 class Report:
     """`columns` maps a role ("item", "time", ...) to the column that filled it, and `left_out`
@@ -17,7 +21,7 @@ class Report:
     notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        rows = [f"read: {self.lines:,} lines from {self.source}"] if self.source else []
+        rows = [f"read: {counted(self.lines, 'line')} from {self.source}"] if self.source else []
         if self.columns:
             chosen = ", ".join(f"{role}={name!r}" for role, name in self.columns.items())
             rows.append(f"columns: {chosen}")

@@ -50,7 +50,7 @@ def tune(
     if is_several(metric) or is_several(cart_size):
         raise ValueError(f"tune takes one metric and one cart_size, not {metric!r}, {cart_size!r}")
     settings = _combinations(grid)
-    candidates = {str(row): _configured(model, each) for row, each in enumerate(settings)}
+    candidates = {str(row): configured(model, each) for row, each in enumerate(settings)}
     try:
         split = train.split(validation_size)
     except ValueError as error:
@@ -81,7 +81,7 @@ def _combinations(grid: Any) -> list[dict[str, Any]]:
     return [dict(zip(grid, values, strict=True)) for values in product(*lists)]
 
 
-def _configured(model: Model, settings: Mapping[str, Any]) -> Model:
+def configured(model: Model, settings: Mapping[str, Any]) -> Model:
     """An unfitted copy with these settings, which its constructor checks."""
     own = {name: value for name, value in settings.items() if "." not in name}
     for name in (name for name in settings if "." in name):
@@ -92,5 +92,5 @@ def _configured(model: Model, settings: Mapping[str, Any]) -> Model:
             raise ValueError(
                 f"cannot set {name!r}: {type(model).__name__}'s {outer} is {part!r}, not a model"
             )
-        own[outer] = _configured(part, {inner: settings[name]})
+        own[outer] = configured(part, {inner: settings[name]})
     return replace(model).set_params(**own)

@@ -98,7 +98,7 @@ def test_bad_input_is_one_line_and_writes_nothing(cli, orders, saved, file, line
     ],
 )
 def test_a_failed_fit_leaves_the_earlier_model(cli, orders, file, monkeypatch, error, cause):
-    def fail(*_):
+    def fail(*_, **options):
         raise error
 
     monkeypatch.setattr(fr.Popularity, "fit", fail)

@@ -141,3 +141,14 @@ def test_one_cart_loads_no_heavy_library(cli, start, orders, name):
     assert len(out.splitlines()) == 11
     assert "numpy" in loaded
     assert not loaded & {"numba", "matplotlib", "pandas", "pyarrow", "scipy"}
+
+
+def test_stock_lists_and_an_empty_table_of_exclusions(cli, saved, file):
+    def offered(*options):
+        cli("recommend", saved, "i01", "-n", "99", *options, "-o", "o.parquet")
+        return set(pq.read_table("o.parquet")["item"].to_pylist())
+
+    stock = file("stock.csv", "sku,name,quantity\ni07,Tea,3\ni06,Rice,0\ni05,Jam,1\n")
+    assert offered("--candidates-file", stock) == {"i07", "i05"}
+    assert offered() - offered("--exclude-file", stock) == {"i07", "i06", "i05"}
+    assert offered("--exclude-file", file("none.csv", "customer,item\n")) == offered()

@@ -13,7 +13,8 @@ from fastrec.cli.models import BASELINES, CHOICES, DEFAULT, Training
 from fastrec.cli.options import Files, Filters, Format, Length, OutFolder, Reading
 from fastrec.cli.outputs import RESULTS, can_draw, check_folder, write
 from fastrec.cli.terminal import columns_of, heading, paragraph, show_frame, working
-from fastrec.cli.text import counted, note
+from fastrec.cli.text import note
+from fastrec.data.report import counted
 
 _FIGURE = "comparison.png"
 
@@ -77,6 +78,7 @@ def evaluate(
             by=[kind.value for kind in by or ()],
             weight="basket",
             seed=training.seed,
+            ray=training.ray,
         )
         results = measured.table()
     if out is not None:  # before anything is printed, which a closed pipe would cut short

@@ -14,7 +14,8 @@ from fastrec.cli.models import DEFAULT, ModelName, Training
 from fastrec.cli.options import Files, Filters, Format, Reading
 from fastrec.cli.outputs import check_output, write
 from fastrec.cli.terminal import Columns, heading, show_table, working
-from fastrec.cli.text import counted, note
+from fastrec.cli.text import note
+from fastrec.data.report import counted
 
 _SAMPLED_CARTS = 1000
 _EXAMPLES = 3
@@ -44,7 +45,7 @@ def fit(
     baskets = read_orders(files, reading, filters)
     started = perf_counter()
     with working(f"fitting {name}"):
-        model.fit(baskets)
+        model.fit(baskets, ray=training.ray)
         model.save(output)
     note(f"saved: {output}, {model!r}, fitted in {perf_counter() - started:.1f} s")
 

@@ -17,10 +17,11 @@ from fastrec.cli.lists import (
     show_reasons,
     suggestion,
 )
-from fastrec.cli.options import FormatName, Length, Reading, Threads, in_panel
+from fastrec.cli.options import FormatName, Length, Ray, Reading, Threads, in_panel
 from fastrec.cli.outputs import check_output, format_for, write
 from fastrec.cli.terminal import working
-from fastrec.cli.text import counted, note
+from fastrec.cli.text import note
+from fastrec.data.report import counted
 
 _who = in_panel("Whom to serve")
 
@@ -62,6 +63,7 @@ def recommend(
     output: Output = None,
     format: ListFormat = None,
     threads: Threads = None,
+    ray: Ray = None,
     repeats: Annotated[
         Literal["allow", "exclude", "only"],
         limit_option(
@@ -85,8 +87,13 @@ def recommend(
         raise MisuseError("give only one of: ITEM and --customer, --carts, --all-customers")
     if explain and not one_cart:
         raise MisuseError("--explain is for one cart: give ITEM or --customer")
+    if ray and (one_cart or output is None or format or output.suffix not in ("", ".parquet")):
+        raise MisuseError(
+            "--ray writes Parquet files: give --carts or --all-customers, and -o FOLDER"
+        )
     kind = format_for(output, format, "table" if one_cart else "csv")
-    check_output(output, [path, carts, history, *limits.files])
+    if not ray:
+        check_output(output, [path, carts, history, *limits.files])
     model = load_model(path, threads)
     if explain and not hasattr(model, "explain"):
         raise MisuseError(f"--explain needs a model fitted with --model ranker, not {model!r}")
@@ -97,7 +104,7 @@ def recommend(
     if one_cart:
         _serve_one(model, items or [], customer, n, options, explain, kind, output)
     else:
-        _serve_many(model, carts, reading, n, options, kind, output)
+        _serve_many(model, carts, reading, n, options, kind, output, ray)
 
 
 def similar(
@@ -171,18 +178,24 @@ def _serve_many(
     options: dict[str, Any],
     format: str,
     output: Path | None,
+    ray: str | None,
 ) -> None:
-    from fastrec.cli.batches import offers, write_tables
+    from fastrec.cli.batches import offers, write_folder, write_tables
     from fastrec.data.reading import read_carts
 
     carts = None if path is None else read_carts(path, **reading.given())
     if carts is not None:
+        if not len(carts):
+            raise ValueError(f"{path} holds no carts")
         note_unknown_items(model, carts.items, str(path))
         note_unknown_customers(model, carts.customers)
     elif not len(model.customers):
         raise MisuseError("the model's orders named no customers: give items or --carts instead")
     # A bar would be drawn over results that go to the same terminal.
     with working("recommending") if output else nullcontext():
-        rows = write_tables(offers(model, carts, n, **options), format, output)
+        if ray and output:
+            rows = write_folder(model, carts, output, n=n, ray=ray, **options)
+        else:
+            rows = write_tables(offers(model, carts, n, **options), format, output)
     served = counted(*((len(carts), "cart") if carts else (len(model.customers), "customer")))
     note(f"wrote: {counted(rows, 'recommendation')} for {served} to {output or 'standard output'}")

@@ -67,7 +67,7 @@ def tune(
     with working("tuning"):
         share = share_or_count(validation_size)
         results, best = fastrec.tune(
-            model, grid, train, metric=metric, validation_size=share, **options
+            model, grid, train, metric=metric, validation_size=share, ray=training.ray, **options
         )
         tested = fastrec.evaluate(best, train, test, metrics=metric, fit=False, **options)
 

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
+import pyarrow as pa
 
 from fastrec.data.grouping import first_of, offsets_of
 from fastrec.data.reading.column import Column
 from fastrec.data.reading.identifiers import without_guests
-from fastrec.data.reading.lines import load_lines
+from fastrec.data.reading.lines import NoLinesError, load_lines
 from fastrec.data.reading.options import Options, checked
 from fastrec.data.reading.orders import group_runs
 from fastrec.data.reading.purchases import data_lines, drop_returns
@@ -64,11 +65,18 @@ def read_carts(source: Any, **options: Unpack[Options]) -> Carts:
     """Read carts, with the sources and options of `read`. Times are ignored.
 
     A file with no header has a cart on each line. Otherwise lines are grouped by the cart column,
-    or by the customer if there is none, which also serves for customer and item pairs.
+    or by the customer if there is none, which also serves for customer and item pairs. With
+    neither, each line stands alone, as in a stock list.
     """
     options = checked({**options, "time": False, "name": False, "status": False})
     with ExitStack() as cleanup:
-        lines = load_lines(source, options, cleanup, carts=True)
+        try:
+            lines = load_lines(source, options, cleanup, carts=True)
+        except NoLinesError:
+            nothing = np.empty(0, object)
+            return Carts(nothing, nothing, np.zeros(1, np.int64), nothing)
+        if not {"basket", "customer"} & set(lines.columns):
+            lines.columns["basket"] = Column.of(pa.array(np.arange(len(lines))))
         lines.columns.setdefault("item", Column.blank(len(lines)))
         real = data_lines(lines)
         lines.clean_ids(real)

@@ -25,6 +25,10 @@ _ID_ROLES = ("item", "basket", "customer")
 _TOGETHER = ("status", "cancelled", "returned")  # every such column counts, not only the surest
 
 
+class NoLinesError(ValueError):
+    """A table that is well formed, and empty."""
+
+
 @dataclass
 class Lines:
     """The lines of all the tables, one table after another."""
@@ -65,7 +69,7 @@ def load_lines(
     parts = [(table, load) for table, load in zip(tables, loads, strict=True) if load.length]
     names = tables[0].name if len(tables) == 1 else f"{tables[0].name} and {len(tables) - 1} more"
     if not parts:
-        raise ValueError(f"{names} has a header but no lines")
+        raise NoLinesError(f"{names} has a header but no lines")
     offsets = offsets_of(np.array([load.length for _, load in parts]))
     check_lines(int(offsets[-1]), names)
     origins = [(table, load.rows) for table, load in parts]

@@ -62,7 +62,7 @@ class Opener:
 
     def tables(self, source: Any) -> list[Table]:
         if isinstance(source, str | os.PathLike):
-            return [table for path in _paths(source) for table in self._path(path)]
+            return [table for path in paths_of(source) for table in self._path(path)]
         if hasattr(source, "iloc"):
             frame = source.to_frame(source.name or "items") if source.ndim == 1 else source
             return [frame_table(frame)]
@@ -151,7 +151,7 @@ class Opener:
         return [csv_table(file, self.options, self.expect_baskets)]
 
 
-def _paths(source: str | os.PathLike[str]) -> list[Path]:
+def paths_of(source: str | os.PathLike[str]) -> list[Path]:
     """A file, the data files under a folder, or those that match a pattern."""
     path = Path(source).expanduser()
     if path.is_dir():

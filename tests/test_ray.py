@@ -1,0 +1,167 @@
+"""On a real Ray cluster of two nodes, which these tests start on loopback."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fastrec as fr
+from fastrec.engine import cluster, products, progress
+from fastrec.engine.connection import private_environment
+from fastrec.models import batches
+
+SHOP = fr.datasets.synthetic(customers=8000, items=1500, lines=150_000, guests=0.05)
+CUSTOMERS = SHOP.customers.values[:200].tolist()
+CARTS = [[item] for item in SHOP.items.values[:200].tolist()]
+TIMES = ["fit (s)", "score (s)"]
+
+
+@pytest.fixture(scope="module")
+def address():
+    with private_environment():
+        from ray.cluster_utils import Cluster
+
+        node = {"num_cpus": 1, "object_store_memory": 300 * 2**20}
+        nodes = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+        try:
+            nodes.add_node(**node)
+            assert nodes.address.startswith("127.0.0.1:")
+            yield nodes.address
+        finally:
+            nodes.shutdown()
+
+
+def workers():
+    """The node and process of the workers that take two pinned tasks."""
+    import ray
+
+    def where(_):
+        return ray.get_runtime_context().get_node_id(), os.getpid()
+
+    return list(cluster.spread(where, None, [(), ()], pinned=True))
+
+
+def assert_same_scores(ours, theirs):
+    expected = theirs.score(CARTS, CUSTOMERS)
+    np.testing.assert_allclose(ours.score(CARTS, CUSTOMERS), expected, atol=1e-3 * expected.max())
+
+
+@pytest.fixture
+def spread_functions(monkeypatch):
+    """The names of the functions that went to the cluster."""
+    names, spread = set(), cluster.spread
+
+    def recording(function, *arguments, **options):
+        if cluster.active():
+            names.add(function.__name__)
+        return spread(function, *arguments, **options)
+
+    monkeypatch.setattr(cluster, "spread", recording)
+    return names
+
+
+def test_als(address, spread_functions):
+    assert_same_scores(fr.ALS(20).fit(SHOP, ray=address), fr.ALS(20).fit(SHOP))
+    assert spread_functions == {"_solve_part"}
+
+
+def test_top_k_similarity(address, spread_functions, monkeypatch):
+    monkeypatch.setattr(products, "MATRIX_BUDGET", 1000)
+    spread, local = (fr.ItemCF(walk=True).fit(SHOP, ray=ray) for ray in (address, None))
+    assert np.array_equal(spread.score(CARTS, CUSTOMERS), local.score(CARTS, CUSTOMERS))
+    assert spread_functions == {"_top_product_part"}
+
+
+def test_a_worker_killed_in_mid_fit_changes_nothing(address):
+    with cluster.on_ray(address):
+        (first_node, _), (second_node, victim) = workers()
+        assert first_node != second_node
+        undisturbed = fr.ALS(64).fit(SHOP)
+
+        def kill(label, done, _):
+            if (label, done) == ("ALS sweeps", 4):
+                threading.Timer(0.005, os.kill, (victim, signal.SIGKILL)).start()
+
+        with progress.listening(kill):
+            disturbed = fr.ALS(64).fit(SHOP)
+        assert victim not in [pid for _, pid in workers()]
+    assert np.array_equal(disturbed.score(CARTS, CUSTOMERS), undisturbed.score(CARTS, CUSTOMERS))
+
+
+@pytest.mark.parametrize("on_cluster", [False, True])
+def test_partitioned_parquet(address, on_cluster, spread_functions, tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "PIECE_ROWS", 300)
+    model, customers = fr.BoughtTogether().fit(SHOP), [None] * 100 + CUSTOMERS[100:]
+    options = {"n": 5, "repeats": "exclude", "exclude": {CUSTOMERS[150]: model.items[:50]}}
+    ray, folder = address if on_cluster else None, tmp_path / "offers"
+    assert model.recommend_parquet(folder, CARTS, customers, ray=ray, **options) == 1000
+    assert len(list(folder.iterdir())) == 4
+    assert len(spread_functions) == on_cluster
+    expected = model.recommend_batch(CARTS, customers, **options)
+    pd.testing.assert_frame_equal(pd.read_parquet(folder), expected)
+    with pytest.raises(FileExistsError, match="new folder"):
+        model.recommend_parquet(folder, ray=ray)
+    with pytest.raises(ValueError, match=r"^repeats must"):
+        model.recommend_parquet(tmp_path / "other", repeats="never", ray=ray)
+    assert list(tmp_path.iterdir()) == [folder]
+
+
+def test_evaluate_and_tune(address, spread_functions):
+    models, split = [fr.Popularity(), fr.ItemCF(), fr.ALS(8)], SHOP.split()
+    spread, local = (fr.evaluate(models, *split, ray=ray) for ray in (address, None))
+    pd.testing.assert_frame_equal(spread.drop(columns=TIMES), local.drop(columns=TIMES))
+    assert spread_functions == {"measure"}
+    grid = {"damping": [0.1, 0.5, 0.9]}
+    spread, local = (fr.tune(fr.RandomWalk(), grid, SHOP, ray=ray) for ray in (address, None))
+    pd.testing.assert_frame_equal(*(each.results.drop(columns=TIMES) for each in (spread, local)))
+    assert_same_scores(spread.best, local.best)
+
+
+def command(*arguments):
+    line = [sys.executable, "-m", "fastrec", *map(str, arguments)]
+    return subprocess.run(line, capture_output=True, text=True, timeout=200)
+
+
+def test_the_command_line(address, tmp_path):
+    orders, model = tmp_path / "orders.csv", tmp_path / "shop.fastrec"
+    SHOP.to_frame().drop(columns="count").to_csv(orders, index=False)
+    for arguments in (
+        ["fit", orders, "-o", model, "--model", "als", "--ray", "local"],
+        ["recommend", model, "--all-customers", "-o", tmp_path / "offers", "--ray", address],
+        ["evaluate", orders, "--model", "walk", "--ray", address],
+        ["tune", orders, "--model", "walk", "--grid", "damping=0.1,0.5", "--ray", address],
+    ):
+        result = command(*arguments)
+        assert result.returncode == 0, result.stderr
+    offers, expected = pd.read_parquet(tmp_path / "offers"), fr.load(model).recommend_batch()
+    assert offers["item"].tolist() == expected["item"].tolist()
+
+
+def test_an_unreachable_cluster_is_refused():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with pytest.raises(ConnectionError, match=r"no Ray cluster answers at 127\.0\.0\.1"):
+            fr.ALS().fit(SHOP, ray=f"127.0.0.1:{unused.getsockname()[1]}")
+    with pytest.raises(ValueError, match="host:port"):
+        fr.ALS().fit(SHOP, ray="cluster")
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    with pytest.raises(ImportError, match=r"\[ray\]"):
+        fr.ALS().fit(SHOP, ray="local")
+
+
+def test_ray_is_not_imported_unless_asked_for():
+    program = (
+        "import fastrec as fr, sys; fr.ALS().fit(fr.datasets.synthetic()); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "fastrec.engine.cluster" in modules
+    assert "ray" not in modules
