@@ -23,6 +23,9 @@ lint: $(VENV)/group-lint
 # A peer that does not install shows as missing in the report.
 bench: $(VENV)/group-bench
 	-xargs -n 1 $(BIN)/python -m pip install --quiet < benchmarks/peers.txt
+	-PATH="$(abspath $(BIN)):$$PATH" CMAKE_POLICY_VERSION_MINIMUM=3.5 \
+		$(BIN)/python -m pip install --quiet --no-build-isolation xlearn
+	@mkdir -p .benchmarks
 	$(BIN)/python -m pytest benchmarks --size $(SIZE) --benchmark-json .benchmarks/$(SIZE).json
 	$(BIN)/python benchmarks/report.py .benchmarks/$(SIZE).json
 

@@ -1,0 +1,71 @@
+"""Every leave-out metric of a fitted model, beside vectorised NumPy on the same matrices."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from shapes import huynh_split
+
+import fastrec as fr
+
+
+def numpy_metrics(model, test):
+    similarity, walk = (np.array(model._state.learned[name]) for name in ("evidence", "weights"))
+    history = model.catalogue.log_history().to_scipy()
+    shares = sparse.diags(history.sum(1) ** np.float32(-0.7)) @ history
+    share = model.catalogue.popularity / model.catalogue.popularity.sum()
+    items = model.catalogue.items.codes(test.items)[test.item_codes]
+    customers = model.catalogue.customers.codes(test.customers)[test.customer_codes]
+    basket = np.repeat(np.arange(len(test)), test.sizes)
+
+    def ranks(scores, targets):
+        return 1 + (scores > scores[np.arange(len(targets)), targets][:, None]).sum(1)
+
+    def carts(keep):
+        entries = np.ones(keep.sum(), "f4"), (basket[keep], items[keep])
+        return sparse.csr_array(entries, (len(test), len(share)))
+
+    def measure():
+        weights, whole = shares[customers] @ walk, carts(items >= 0)
+        sums, inside, rank = whole @ similarity, whole.toarray() > 0, np.empty(len(items))
+        for start in range(0, len(items), 256):  # blocks that stay in cache
+            b, hidden = basket[start : start + 256], items[start : start + 256]
+            scores, known = (sums[b] - similarity[hidden]) * weights[b], inside[b]
+            known[np.arange(len(b)), hidden] = False
+            scores[known] = -np.inf
+            rank[start : start + 256] = ranks(scores, hidden)
+        weight = 1 - share[items]
+        hits = np.bincount(basket, weight * (rank == 1))
+        metrics = {
+            "wHR(loo)": np.mean(hits / np.bincount(basket, weight)),
+            "macroHR(loo)": np.mean(hits / test.sizes),
+            "HLU": np.mean(2 ** ((1 - rank) / 4)),
+            "R@10": np.mean(rank <= 10),
+        }
+        for name, keys in (("pop", -items), ("rnd", np.random.default_rng(0).random(len(items)))):
+            order = np.lexsort((keys, basket))
+            hidden = order[test.offsets[:-1, None] + np.arange(3)]
+            cart = carts(~np.isin(np.arange(len(items)), hidden))
+            scores = cart @ similarity * weights
+            scores[cart.nonzero()] = -np.inf
+            best = np.min([ranks(scores, items[column]) for column in hidden.T], axis=0)
+            metrics[f"bHR({name})"] = np.mean(best <= 3)
+        return {name: 100 * value for name, value in metrics.items()}
+
+    return measure
+
+
+@pytest.mark.race(peers=["numpy"], quick=["S"])
+def test_every_metric(race, case):
+    train, test = huynh_split()
+    model = fr.ItemCF("bipartite").fit(train)
+
+    def ours(threads):
+        model.set_params(threads=threads)
+        return lambda: fr.evaluate(model, train, test, fit=False, confidence=None).iloc[0]
+
+    def agree(ours, theirs):
+        for name in ("wHR(loo)", "macroHR(loo)", "HLU", "R@10", "bHR(pop)", "bHR(rnd)"):
+            assert ours[name] == pytest.approx(theirs[name], abs=1.5 if "rnd" in name else 0.05)
+
+    entrants = {"fastrec": ours, "numpy": lambda _: numpy_metrics(model, test)}
+    race("Leave-one-out metrics", case, 15, entrants, agree)

@@ -1,0 +1,117 @@
+"""Top-10 lists and ranking metrics from the same fitted model, through `implicit`'s interface."""
+
+import importlib
+from functools import cache
+
+import numpy as np
+import pytest
+from shapes import baskets, confidences
+
+import fastrec as fr
+from fastrec.implicit import evaluation
+from fastrec.implicit.als import AlternatingLeastSquares
+from fastrec.implicit.nearest_neighbours import CosineRecommender
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+PEERS = ["implicit", "implicit, serial BLAS"]
+BOTH = [(shape, kind) for kind in ("factors", "neighbours") for shape in "SP"]
+LARGE = [("L", "factors"), ("L", "neighbours")]
+MOST_CUSTOMERS = 50_000
+
+
+@cache
+def fitted(shape, kind):
+    train, test = evaluation.train_test_split(confidences(shape), 0.8, random_state=0)
+    model = AlternatingLeastSquares(64, 0.1, iterations=5, random_state=0)
+    model = model if kind == "factors" else CosineRecommender(K=100)
+    model.fit(train, show_progress=False)
+    return model, train[:MOST_CUSTOMERS], test[:MOST_CUSTOMERS]
+
+
+def entrants(case, call):
+    """`call(model, package)` for each package's own model with the same parameters."""
+    import copy
+
+    source = fitted(*case)[0]
+
+    def ours(threads):
+        model = copy.deepcopy(source)
+        model.num_threads = threads
+        return lambda: call(model, "fastrec.implicit", threads)
+
+    def theirs(threads):
+        from implicit import als, nearest_neighbours
+
+        if case[1] == "factors":
+            model = als.AlternatingLeastSquares(64, num_threads=threads)
+            model.user_factors, model.item_factors = source.user_factors, source.item_factors
+        else:
+            model = nearest_neighbours.CosineRecommender(100, threads)
+            model.similarity = copy.deepcopy(source).similarity
+        return lambda: call(model, "implicit", threads)
+
+    return {"fastrec": ours, "implicit": theirs}
+
+
+def same_best_scores(ours, theirs):
+    """Where both found an item. `implicit`'s neighbours also return liked items, at 0."""
+    ours, theirs = (np.array([[*scores, 0][0] for scores in each]) for each in (ours, theirs))
+    np.testing.assert_allclose(ours.clip(0), theirs.clip(0), rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.race(peers=PEERS, quick=BOTH, large=LARGE)
+def test_top_n_for_all(race, case):
+    _, train, _ = fitted(*case)
+    users = np.arange(train.shape[0])
+    calls = entrants(case, lambda model, *_: model.recommend(users, train, N=10)[1])
+    flops = 2 * 64 * np.prod(train.shape, dtype=float) if case[1] == "factors" else None
+    race("Top-10 for all", ", ".join(case), 4, calls, same_best_scores, flops=flops)
+
+
+@pytest.mark.race(peers=PEERS, quick=BOTH, large=LARGE, threaded=False)
+def test_one_recommendation(race, case):
+    _, train, _ = fitted(*case)
+    rows = [(user, train[user]) for user in range(0, 20_000, 40)]
+    calls = entrants(case, lambda model, *_: [model.recommend(*row, N=10)[1] for row in rows])
+    target = 3 if case[0] == "S" else 1
+    race("One recommendation", ", ".join(case), target, calls, same_best_scores, len(rows))
+
+
+@pytest.mark.race(peers=PEERS, quick=BOTH, large=LARGE)
+def test_ranking_metrics(race, case):
+    _, train, test = fitted(*case)
+
+    def metrics(model, package, threads):
+        measure = importlib.import_module(f"{package}.evaluation").ranking_metrics_at_k
+        return measure(model, train, test, K=10, show_progress=False, num_threads=threads)
+
+    def agree(ours, theirs):
+        assert ours == pytest.approx(theirs, rel=0.01)
+
+    race("Ranking metrics", ", ".join(case), 5, entrants(case, metrics), agree)
+
+
+@pytest.mark.race(peers=["implicit, serial BLAS"], quick=["S", "P"], threaded=False)
+def test_one_recommendation_with_a_cart(race, case):
+    """`fastrec.ALS` on the shop's ids, beside `implicit` solving the same customer afresh."""
+    model = fr.ALS(64, regularization=0.1, confidence=40).fit(baskets(case))
+    customers = model.customers[:20_000:40].tolist()
+
+    def theirs(threads):
+        from implicit import als
+        from scipy import sparse
+
+        peer = als.AlternatingLeastSquares(64, 0.1, num_threads=threads)
+        peer.item_factors = model._state.learned["factors"]
+        peer.user_factors = peer.item_factors[:1]
+        history = sparse.csr_matrix(model.catalogue.log_history().to_scipy())
+        history.data = 1 + 40 * history.data
+        rows = [history[user] for user in range(0, 20_000, 40)]
+        return lambda: [peer.recommend(0, row, 10, False, recalculate_user=True)[1] for row in rows]
+
+    def agree(ours, theirs):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-2, atol=1e-3)
+
+    calls = {"implicit": theirs}
+    calls["fastrec"] = lambda _: lambda: [model.recommend((), each).scores for each in customers]
+    race("One recommendation", f"{case}, folded in", 3 if case == "S" else 1, calls, agree, 500)
