@@ -1,5 +1,7 @@
 # The ways a model can say how it scores. Each is a queries × items matrix that is never held,
 # only produced a tile at a time. An instance has scratch memory, so it serves one thread.
+from libc.math cimport sqrtf
+
 
 cdef class Scores:
     cdef readonly size width
@@ -78,47 +80,67 @@ cdef class Products(Scores):
 
 
 cdef class Dots(Scores):
-    """The same from item vectors as they lie, for queries too few to be worth packing them."""
+    """The same from item vectors as they lie, for queries too few to be worth packing them.
+
+    With `cosine`, a score is divided by the length of the item's vector.
+    """
     cdef const float[:, ::1] vectors
     cdef const float[:, ::1] items
-    cdef Scratch query
+    cdef Scratch memory
+    cdef bint cosine
 
-    def __init__(self, const float[:, ::1] vectors, const float[:, ::1] items):
+    def __init__(self, const float[:, ::1] vectors, const float[:, ::1] items, bint cosine=False):
         require(vectors.shape[1] == items.shape[1] > 0, "query and item vectors differ in length")
-        self.vectors, self.items, self.query = vectors, items, Scratch(4 * items.shape[1])
+        self.vectors, self.items, self.cosine = vectors, items, cosine
         self.count, self.width, self.tile_queries = vectors.shape[0], items.shape[0], 1
-        self.tile_width = 4096
+        self.tile_width, self.memory = 4096, Scratch(4 * 6 * whole_vectors(items.shape[1]))
 
     cdef void fill(self, size query, size queries, size column, size columns, float* out,
                    size stride) noexcept nogil:
-        cdef size depth = self.items.shape[1], j = 0, d
-        cdef float* x = <float*>self.query.memory
-        cdef const float* y = &self.items[column, 0]
-        cdef vec sums[4]
-        cdef four scores
-        cdef int i
-        store(x + depth, splat(0))
+        cdef size depth = self.items.shape[1], padded = whole_vectors(depth), j = 0
+        cdef float* x = <float*>self.memory.memory
+        cdef float* last_rows = x + padded
+        cdef const float* y
+        memset(x, 0, 4 * padded)
         memcpy(x, &self.vectors[query, 0], 4 * depth)
-        # A row's last vector runs on into the next row, against zeros, but never past the array.
-        while j + 4 <= columns and (column + j + 3) * depth + whole_vectors(depth) <= (
-                self.width * depth):
-            for i in range(4):
-                sums[i] = splat(0)
-            for d in range(whole_vectors(depth) // LANES):
-                for i in range(4):
-                    sums[i] = muladd(load(x + d * LANES), load(y + (j + i) * depth + d * LANES),
-                                     sums[i])
-            scores = totals(sums)
-            memcpy(out + j, &scores, 16)
+        while j < columns:
+            y = &self.items[column + j, 0]
+            if (column + j + 3) * depth + padded > self.width * depth:  # would read past the end
+                memset(last_rows, 0, 4 * 5 * padded)
+                memcpy(last_rows, y, 4 * depth * min(4, self.width - column - j))
+                y = last_rows
+            if self.cosine:
+                four_dots(x, y, depth, True, out + j)
+            else:
+                four_dots(x, y, depth, False, out + j)
             j += 4
-        while j < columns:  # the same sums, so that equal items still tie
-            sums[0] = sums[1] = sums[2] = sums[3] = splat(0)
-            for d in range(whole_vectors(depth) // LANES):
-                memcpy(&sums[1], y + j * depth + d * LANES, 4 * min(<size>LANES, depth - d * LANES))
-                sums[0] = muladd(load(x + d * LANES), sums[1], sums[0])
-            scores = totals(sums)
-            memcpy(out + j, &scores, 4)
-            j += 1
+
+
+cdef inline void four_dots(const float* x, const float* rows, size depth, bint cosine,
+                           float* out) noexcept nogil:
+    """A row's last vector runs on into the next row, against the zeros that pad x."""
+    cdef vec sums[4]
+    cdef vec squares[4]
+    cdef vec y
+    cdef float lengths[4]
+    cdef size d
+    cdef int i
+    for i in range(4):
+        sums[i] = squares[i] = splat(0)
+    for d in range(whole_vectors(depth) // LANES):
+        for i in range(4):
+            y = load(rows + i * depth + d * LANES)
+            sums[i] = muladd(load(x + d * LANES), y, sums[i])
+            if cosine:
+                y = if_above(splat(depth - d * LANES), lane_numbers(), y, splat(0))
+                squares[i] = muladd(y, y, squares[i])
+    cdef four result = totals(sums)
+    memcpy(out, &result, 16)
+    if cosine:
+        result = totals(squares)
+        memcpy(lengths, &result, 16)
+        for i in range(4):
+            out[i] /= sqrtf(lengths[i] + <float>1e-30)
 
 
 cdef class Table:

@@ -158,6 +158,7 @@ OP ivec ids_from(int32_t first) {
     static const int32_t steps[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return load_ids(steps) + first;
 }
+OP vec lane_numbers(void) { return __builtin_convertvector(ids_from(0), vec); }
 
 #if VECTOR_BYTES == 32
 static uint8_t set_lanes[256][8];

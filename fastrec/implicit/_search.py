@@ -45,9 +45,12 @@ def best(
     n: int,
     filter: native.Filter,
     threads: int | None,
-    norms: np.ndarray | None = None,
+    cosine: bool = False,
 ) -> Ranked:
-    """The top n of vectors[rows] @ factors.T / norms, padded with −1. No rows means all."""
+    """The top n of vectors[rows] @ factors.T, padded with −1. No rows means all.
+
+    With `cosine`, each score is divided by the length of its row of `factors`.
+    """
     check_depths(vectors, factors)
     count = len(vectors if rows is None else rows)
     if count <= _FEW_QUERIES or count * factors.size <= _SMALL_WORK:
@@ -55,12 +58,13 @@ def best(
         ids, scores = np.empty(shape, np.int32), np.empty(shape, _FLOAT32)
         if ids.size:
             chosen = vectors if rows is None else vectors[rows]
-            native.top_rows(_live_scores(chosen, factors, norms, threads), filter, 0, ids, scores)
+            native.top_rows(_live_scores(chosen, factors, cosine, threads), filter, 0, ids, scores)
     else:
-        job = packed_job(vectors, rows, factors if norms is None else factors / norms[:, None])
+        items = factors / norms_of(factors, threads)[:, None] if cosine else factors
+        job = packed_job(vectors, rows, items)
         ids, scores = top_n(job, n, filter, threads)
     if factors.itemsize == 8:
-        return _in_double(ids, vectors if rows is None else vectors[rows], factors, norms, threads)
+        return _in_double(ids, vectors if rows is None else vectors[rows], factors, cosine, threads)
     return ids, scores
 
 
@@ -69,24 +73,24 @@ def packed_job(vectors: np.ndarray, rows: np.ndarray | None, factors: np.ndarray
 
 
 def _live_scores(
-    vectors: np.ndarray, factors: np.ndarray, norms: np.ndarray | None, threads: int | None
+    vectors: np.ndarray, factors: np.ndarray, cosine: bool, threads: int | None
 ) -> native.Scores:
     readable = factors.dtype == _FLOAT32 and factors.flags.c_contiguous
     if readable:
         vectors = np.ascontiguousarray(vectors, _FLOAT32)
-        if norms is None and len(vectors) * factors.size <= _SMALL_WORK:
-            return native.Dots(vectors, factors)
+        if len(vectors) * factors.size <= _SMALL_WORK:
+            return native.Dots(vectors, factors, cosine)
     scores = np.empty((len(vectors), len(factors)), _FLOAT32)
 
     def fill(start: int, stop: int) -> None:
         part, out = factors[start:stop], scores[:, start:stop]
         if readable:
-            native.write_rows(native.Dots(vectors, part), out)
+            native.write_rows(native.Dots(vectors, part, cosine), out)
         else:  # one query at a time, since BLAS rounds a row differently in a batch
             for vector, row in zip(vectors, out, strict=True):
                 row[:] = part @ vector.astype(np.result_type(part, np.float32))
-        if norms is not None:
-            out /= norms[start:stop]
+            if cosine:
+                out /= norms_of(part, 1)
 
     bounds = cut(len(factors), vectors.size / 8, multiple=64)
     if readable:
@@ -101,7 +105,7 @@ def _in_double(
     ids: np.ndarray,
     vectors: np.ndarray,
     factors: np.ndarray,
-    norms: np.ndarray | None,
+    cosine: bool,
     threads: int | None,
 ) -> Ranked:
     """The kernels choose in float32. This scores and orders their choice in float64."""
@@ -110,8 +114,8 @@ def _in_double(
     def rescore(start: int, stop: int) -> None:
         chosen = ids[start:stop]
         exact = np.vecdot(factors[chosen], vectors[start:stop, None], dtype=np.float64)
-        if norms is not None:
-            exact /= norms[chosen]
+        if cosine:
+            exact /= norms_of(factors[chosen.ravel()], 1).reshape(chosen.shape)
         exact[chosen < 0] = -np.inf
         order = np.arange(stop - start)[:, None], np.argsort(-exact, kind="stable")
         ids[start:stop], scores[start:stop] = chosen[order], exact[order]
@@ -136,8 +140,7 @@ def best_among(
         last = last.where(np.isin(last.columns, among))
         places = among.searchsorted(last.columns).astype(np.int32)
         lists = [native.Lists(last._replace(columns=places))]
-    norms = norms_of(factors, threads) if cosine else None
-    ids, scores = ranked = best(vectors, rows, factors, n, native.Filter(lists), threads, norms)
+    ids, scores = ranked = best(vectors, rows, factors, n, native.Filter(lists), threads, cosine)
     if lists:
         _lists.append(ranked, len(among), native.Filter(only=lists[0]), _lists.LOWEST, threads)
     return np.where(ids < 0, -1, among[ids]), scores

@@ -77,3 +77,11 @@ def test_weights_empty_rows_and_patches():
     got = ranking.as_array(native.Patched(scores, np.array([0, 0, 0, 1], np.uint8), patch))
     own = queries[1] @ table
     assert np.array_equal(got, [table[0] * own, table[1] * own, table[2] * empty, patch])
+
+
+@pytest.mark.parametrize("depth", [1, 3, 16, 17, 50])
+@pytest.mark.parametrize("items", [1, 4, 5, 4099])
+def test_cosines_from_unpacked_vectors(depth, items):
+    x, y = random_matrix(2, depth, 0.9, signed=True), random_matrix(items, depth, 0.7, signed=True)
+    expected = references.divide(x @ y.T, np.linalg.norm(y, axis=1))
+    np.testing.assert_allclose(ranking.as_array(native.Dots(x, y, True)), expected, rtol=1e-5)

@@ -122,8 +122,7 @@ class MatrixFactorizationBase(RecommenderBase):
             among = candidates(chosen, left_out, side, len(factors))
             return _search.best_among(among, vectors, None, factors, n, None, threads, cosine=True)
         filter = native.Filter(ceiling=_without(left_out, f"filter_{side}", len(factors)))
-        norms = _search.norms_of(factors, threads)
-        return _search.best(vectors, None, factors, n, filter, threads, norms)
+        return _search.best(vectors, None, factors, n, filter, threads, cosine=True)
 
     @property
     def user_norms(self) -> np.ndarray:
