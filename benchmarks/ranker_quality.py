@@ -112,10 +112,10 @@ def ablation(data: str) -> pd.DataFrame:
         units, output = network.train(muted, training.NETWORKS, 0, None)
         learned = counted | {"units": units * kept, "output": output}
         model = fr.BasketRanker()._install(catalogue, learned)
-        rows[name] = fr.evaluate(model, train, valid, fit=False, metrics=["wHR(loo)", "HLU"]).iloc[
-            0
-        ]
-    return pd.DataFrame(rows).T[["wHR(loo)", "HLU"]].rename_axis("without")
+        full = fr.evaluate(model, train, valid, fit=False, metrics=["wHR(loo)", "HLU"]).iloc[0]
+        empty = fr.evaluate(model, train, valid, fit=False, metrics="R@10", cart_size=0).iloc[0]
+        rows[name] = {**full[["wHR(loo)", "HLU"]], "R@10, empty cart": empty["R@10"]}
+    return pd.DataFrame(rows).T.rename_axis("without")
 
 
 def long_tail(data: str) -> pd.DataFrame:

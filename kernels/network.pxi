@@ -228,7 +228,8 @@ cdef class Network(Scores):
         out[6 * step] = squashed(4 * by_age)
         out[7 * step] = squashed(self.visits[last].age)
         out[8 * step] = squashed(last)
-        out[9 * step] = squashed((self.visits[first].age - self.visits[last].age) / max(count - 1, 1))
+        out[9 * step] = squashed(
+            (self.visits[first].age - self.visits[last].age) / max(count - 1, 1))
         out[10 * step] = likeness / (self.all_likeness + <float>0.05)
         out[11 * step] = closest
 
@@ -322,7 +323,8 @@ cdef class Network(Scores):
                         chances[query, e] = 0
                         memset(&signals[query, e, 0], 0, 4 * self.n_candidate)
                     else:
-                        chances[query, e] = (chances[query, e] if e < targets else weights[item]) / step
+                        chances[query, e] = (
+                            chances[query, e] if e < targets else weights[item]) / step
                         self.describe(item, place_in(self.bought, item), &signals[query, e, 0], 1)
 
 
@@ -341,7 +343,7 @@ cdef inline unsigned mask_at(Span masks, size place) noexcept nogil:
 
 
 cdef inline void exponentiate(float* scores, const float* ceiling, size width) noexcept nogil:
-    """About 2^(score − best) in place, with a floor; 0 where the ceiling is −∞, and past the end."""
+    """About 2^(score − best), with a floor; 0 where the ceiling is −∞, and past the end."""
     cdef size padded = whole_vectors(width), j
     cdef vec least = splat(INFINITY), best
     for j in range(width, padded):
