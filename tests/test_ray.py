@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import fastrec as fr
-from fastrec.engine import cluster, products, progress
+from fastrec.engine import cluster, connection, products, progress
 from fastrec.engine.connection import private_environment
 from fastrec.models import batches
 
@@ -143,9 +143,20 @@ def test_the_command_line(address, tmp_path):
     assert offers["item"].tolist() == expected["item"].tolist()
 
 
-def test_an_unreachable_cluster_is_refused():
+def test_local_can_be_started_again():
+    program = (
+        "import fastrec as fr; [fr.ALS().fit(fr.datasets.synthetic(), ray='local') for _ in 'ab']"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=200)
+
+
+@pytest.mark.parametrize("silent", [False, True])
+def test_an_unreachable_cluster_is_refused(silent, monkeypatch):
+    monkeypatch.setattr(connection, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
+        if silent:
+            unused.listen()
         with pytest.raises(ConnectionError, match=r"no Ray cluster answers at 127\.0\.0\.1"):
             fr.ALS().fit(SHOP, ray=f"127.0.0.1:{unused.getsockname()[1]}")
     with pytest.raises(ValueError, match="host:port"):

@@ -5,22 +5,22 @@ import site
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
 _CONNECT_SECONDS = 5
-# By default Ray keeps trying a port that is not a cluster's for many minutes.
-_IMPATIENT = {"RAY_NUM_REDIS_GET_RETRIES": "1", "RAY_py_gcs_connect_timeout_s": "5"}
+_GRPC_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 
 
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
     """The `ray` module, connected. A connection that was open already is used and left open."""
     local = address == "local"
-    with private_environment() if local else patch.dict(os.environ, _IMPATIENT):
+    with private_environment() if local else nullcontext():
         try:
             import ray
         except ImportError:
@@ -39,11 +39,15 @@ def connected(address: str) -> Iterator[Any]:
 
 
 def _reach(address: str) -> None:
+    """Ray keeps trying a dead or silent address for minutes, so it is tried here first."""
     parts = urlsplit(f"//{address}")
     if not parts.hostname or not parts.port:
         raise ValueError(f"ray must be 'host:port' or 'local', not {address!r}")
     try:
-        socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
+        with socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS) as head:
+            head.sendall(_GRPC_GREETING)
+            if head.recv(4) == b"HTTP":
+                raise OSError("that is a web server; give the head's own port, usually 6379")
     except OSError as error:
         raise ConnectionError(f"no Ray cluster answers at {address}: {error}") from None
 
@@ -55,13 +59,19 @@ def private_environment() -> Iterator[None]:
     Even with reporting off, Ray's head asks the cloud providers' metadata servers where it runs,
     unless it finds a cluster configuration in the home folder. So it is given a home with one.
     """
-    with tempfile.TemporaryDirectory() as home:
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        settings = {
-            "HOME": home,
-            "PYTHONUSERBASE": site.getuserbase(),
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-        }
-        with patch.dict(os.environ, settings):
-            yield
+    settings = {
+        "HOME": _private_home().name,
+        "PYTHONUSERBASE": site.getuserbase(),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    }
+    with patch.dict(os.environ, settings):
+        yield
+
+
+@cache
+def _private_home() -> tempfile.TemporaryDirectory[str]:
+    """Kept until the process ends, since Ray writes its token there only once."""
+    home = tempfile.TemporaryDirectory()
+    Path(home.name, "ray_bootstrap_config.yaml").write_text("{}")
+    return home
