@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from fastrec.cli.inputs import ANY_QUANTITY, read_items
 from fastrec.cli.lists import note_unknown_items
 from fastrec.cli.options import in_panel
-from fastrec.cli.text import some
+from fastrec.cli.text import from_spreadsheet, note, some
 
 limit_option = in_panel("What may be offered")
 
@@ -40,21 +40,30 @@ class Limits:
 
     def given(self, model: Any, reading: dict[str, Any]) -> dict[str, Any]:
         """As `recommend` takes them. `reading` has the options for the files."""
-        candidates = None
+        items, customers, candidates = model.catalogue.items, model.catalogue.customers, None
+
+        def plain(listed: list[Any]) -> list[Any]:
+            return [from_spreadsheet(item, items) for item in listed]
+
         if self.candidates or self.candidates_file:
-            candidates = [*(self.candidates or ()), *read_items(self.candidates_file, reading)]
-            if not model.catalogue.items.mask(candidates).any():
+            candidates = [
+                *(self.candidates or ()),
+                *plain(read_items(self.candidates_file, reading)),
+            ]
+            if not items.mask(candidates).any():
                 raise ValueError(f"the model knows none of the candidates: {some(candidates)}")
             note_unknown_items(model, candidates, "the candidates")
         exclude: Any = list(self.exclude or ())
-        personal = self._read_exclusions(reading)
+        listed = self._read_exclusions(reading).items()
+        personal = {from_spreadsheet(customer, customers): plain(own) for customer, own in listed}
         exclude += personal.pop(None, [])
+        if strangers := [customer for customer in personal if customer not in customers]:
+            note(f"the exclusions name customers that are unknown: {some(strangers)}", "warning")
         note_unknown_items(model, chain(exclude, *personal.values()), "the exclusions")
         if personal:
             from fastrec.models.catalogue import by_customer
 
             if exclude:  # one mask for everyone, rather than a copy in each customer's list
-                items = model.catalogue.items
                 allowed = ~items.mask(exclude) & (candidates is None or items.mask(candidates))
                 candidates = model.items[allowed].tolist()
             exclude = by_customer(personal)

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 # Control codes, line separators, changes of writing direction, and bytes that were not text.
@@ -18,6 +18,12 @@ def printable(text: str) -> str:
 def for_spreadsheet(text: str) -> str:
     """An apostrophe goes before whatever a spreadsheet would run as a formula."""
     return f"'{text}" if re.match(FORMULA, text) and not _NUMBER.fullmatch(text) else text
+
+
+def from_spreadsheet(id: Any, known: Container[Any]) -> Any:
+    """An id less the apostrophe that `for_spreadsheet` gave it, so that output can be read back."""
+    escaped = isinstance(id, str) and id == for_spreadsheet(id[1:]) != ""
+    return id[1:] if escaped and id not in known else id
 
 
 def note(message: str, kind: str = "") -> None:

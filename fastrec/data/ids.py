@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -40,6 +40,19 @@ def one_spelling(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u202f", " ")
 
 
+def as_list(values: Any, name: str = "item ids") -> list[Any]:
+    """A collection as a list. Text, a table and a mapping can be iterated too, but misleadingly."""
+    if isinstance(values, list):
+        return values
+    if hasattr(values, "columns") or isinstance(values, Mapping):
+        raise TypeError(
+            f"expected a list of {name}, not a {type(values).__name__}: pass one column"
+        )
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise TypeError(f"expected a list of {name}, not {values!r:.60}: write [{values!r:.60}]")
+    return values.tolist() if hasattr(values, "tolist") else list(values)
+
+
 class Ids:
     """An immutable list of distinct ids: all whole numbers, or all text.
 
@@ -72,16 +85,13 @@ class Ids:
         if type(ids) is not list and type(ids) is not tuple:
             if ids is self:
                 return np.arange(len(self), dtype=np.int32)
-            if isinstance(ids, str | bytes):
-                raise TypeError(f"expected a list of ids, not one id: write [{ids!r:.60}]")
             if isinstance(ids, Ids):
                 ids = ids.values
             if getattr(ids, "dtype", None) == np.int64 == self._values.dtype:
                 numbers = np.asarray(ids)
                 if numbers.ndim == 1 and len(numbers) > max(_FEW, len(self) // 16) and len(self):
                     return self._search(numbers)
-            if hasattr(ids, "tolist"):
-                ids = ids.tolist()
+            ids = as_list(ids, "ids")
         return np.array([*map(self.code, ids)], dtype=np.int32)
 
     def take(self, codes: Any) -> Ids:
@@ -159,7 +169,7 @@ def _as_ids(values: Iterable[Any]) -> np.ndarray:
         listed = values.tolist() if hasattr(values, "tolist") else list(values)
         if set(map(type, listed)) == {str}:
             array = np.array(listed, dtype=object)
-        elif all(_fits_int64(value) for value in listed):
+        elif all(fits_int64(value) for value in listed):
             array = np.array([int(value) for value in listed], dtype=np.int64)
         else:
             listed = [id_text(value) for value in listed]
@@ -174,7 +184,7 @@ def _as_ids(values: Iterable[Any]) -> np.ndarray:
     return array
 
 
-def _fits_int64(value: object) -> bool:
+def fits_int64(value: object) -> bool:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         if abs(float(value)) >= EXACT_FLOAT_LIMIT:
             raise ValueError(f"the id {value} is too large to be exact as a float: pass it as text")

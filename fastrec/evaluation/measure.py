@@ -1,5 +1,6 @@
 """One fit and one scoring of each model, from which come both its metrics and its comparisons."""
 
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -104,7 +105,11 @@ def carry_out(
     check_flag("fit", fit)
     distinct = list(dict.fromkeys(models.values()))
     for model in () if fit else distinct:
-        _ = model.catalogue  # refuses an unfitted model before any other is scored
+        if plan.test.was_seen_by(model):  # also refuses an unfitted model before any is scored
+            message = (
+                f"{model!r} seems fitted on the test baskets too, which flatters it: fit on train"
+            )
+            warnings.warn(message, stacklevel=3)
     with cluster.on_ray(ray):
         tasks = [(replace(model) if fit else model, fit) for model in distinct]
         results = cluster.spread(Plan.measure, plan, tasks)

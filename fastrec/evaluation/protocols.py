@@ -41,6 +41,12 @@ class TestSet:
         self._lines = np.append(lines, 0)[self._item_in_train]
         self.share = (self._lines / lines.sum())[test.item_codes]
 
+    def was_seen_by(self, model: Model) -> bool:
+        """Whether a fitted model counts, for every item, the lines of both training and test."""
+        catalogue = model.catalogue
+        seen = np.append(catalogue.popularity, 0)[catalogue.items.codes(self.baskets.items)]
+        return bool((seen >= (self._lines + lines_sold(self.baskets)).astype(np.float32)).all())
+
     def leave_one_out(self) -> Hidden:
         return Hidden(self._of_size(2), one_at_a_time=True)
 

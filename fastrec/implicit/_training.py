@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from fastrec.engine.sparse import Csr, as_csr
 from fastrec.engine.threads import cut, run
 from fastrec.implicit._arguments import factor_array, finite_number, threads_of, whole_number
 from fastrec.implicit.utils import check_random_state
-
-if TYPE_CHECKING:
-    from fastrec.implicit.cpu.als import AlternatingLeastSquares
 
 log = logging.getLogger("implicit")
 
@@ -64,7 +61,7 @@ def mean_loss(
     return (als.loss(confidence, users, items, penalty, threads) + disliked) / (weight or 1)
 
 
-def train(model: AlternatingLeastSquares, confidence: Csr, callback: Any) -> None:
+def train(model: Any, confidence: Csr, callback: Any) -> None:
     """Set the model's factors, starting from those it has."""
     iterations = whole_number(model.iterations, "iterations")
     solver, loss = _solver(model, confidence), None
@@ -91,7 +88,7 @@ def train(model: AlternatingLeastSquares, confidence: Csr, callback: Any) -> Non
         _publish(model, solver)
 
 
-def _solver(model: AlternatingLeastSquares, confidence: Csr) -> als.Solver:
+def _solver(model: Any, confidence: Csr) -> als.Solver:
     threads = threads_of(model.num_threads)
     users = _warm_start(model.user_factors, "user_factors", confidence.height)
     items = _warm_start(model.item_factors, "item_factors", confidence.width)
@@ -128,7 +125,7 @@ def _warm_start(factors: Any, name: str, count: int) -> np.ndarray | None:
     return factors
 
 
-def _publish(model: AlternatingLeastSquares, solver: als.Solver) -> tuple[np.ndarray, np.ndarray]:
+def _publish(model: Any, solver: als.Solver) -> tuple[np.ndarray, np.ndarray]:
     users, items = solver.factors()
     if not np.isfinite(items).all():  # the solver has checked the users, to solve the items
         raise FloatingPointError("ALS overflowed: scale the confidences or starting factors down")

@@ -12,6 +12,7 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.data.baskets import Baskets
+from fastrec.data.ids import as_list
 from fastrec.engine import ranking
 from fastrec.engine.cluster import on_ray
 from fastrec.engine.sparse import Csr, offsets_from
@@ -114,7 +115,7 @@ class Model(Configurable):
 
     def score(self, baskets: Iterable[Iterable[Any]], customers: Any = None) -> np.ndarray:
         """A queries × items array, for a list of lists of item ids. Nothing is filtered out."""
-        queries, _ = self.catalogue.queries(baskets, customers)
+        queries, _ = self.catalogue.queries(as_list(baskets, "baskets"), customers)
         return ranking.all_scores(self.job(queries), self.threads)
 
     def recommend(
@@ -177,15 +178,23 @@ class Model(Configurable):
         """
         return write_parquet(folder, *self._in_pieces(baskets, customers, n, **options), ray)
 
-    def similar_items(self, item: Any, n: int = 10, **options: Any) -> Recommendations:
-        """The items most like one item. Takes `exclude`, `candidates` and `sold_within`."""
+    def similar_items(
+        self,
+        item: Any,
+        n: int = 10,
+        exclude: Iterable[Any] | None = None,
+        candidates: Iterable[Any] | None = None,
+        sold_within: float | None = None,
+    ) -> Recommendations:
+        """The items most like one item. The options are those of `recommend`."""
         catalogue = self.catalogue
         queries, unknown = catalogue.queries([[item]], None)
         if unknown:
             raise ValueError(f"the model does not know the item {item!r}")
         check_whole("n", n, 1, _MAX_N)
         job = ranking.Job(lambda *_: self._state.similar(queries), [0, 1], len(catalogue.items))
-        codes, scores = ranking.top_n(job, n, catalogue.filter(queries, **options))
+        filter = catalogue.filter(queries, None, exclude, candidates, sold_within=sold_within)
+        codes, scores = ranking.top_n(job, n, filter)
         return Recommendations.of(catalogue, codes[0], scores[0], [])
 
     def with_history(self, baskets: Baskets, replace: bool = False) -> Self:
@@ -242,6 +251,8 @@ class Model(Configurable):
 
     def _batch(self, baskets: Any, customers: Any, exclude: Any, labels: Any = None) -> Batch:
         everyone = baskets is None and customers is None
+        if everyone and not len(self.customers):
+            raise ValueError("the model's orders named no customers: give the baskets to serve")
         return Batch.of(baskets, self.customers if everyone else customers, exclude, labels)
 
     def _answer(

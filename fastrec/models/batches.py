@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from fastrec.data.files import atomic_folder
-from fastrec.data.ids import id_text
+from fastrec.data.ids import as_list, fits_int64, id_text
 from fastrec.engine import cluster
 from fastrec.engine.progress import steps
 from fastrec.models.catalogue import Catalogue, exclusions_by_query, is_per_query
@@ -104,17 +104,18 @@ def _parquet(answer: Any, piece: Batch) -> tuple[int, bytes]:
 
 def listed(name: str, values: Any) -> Any:
     """A collection as a list, which can be sliced and read again."""
-    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable | None):
-        raise TypeError(f"{name} must be a list, not {values!r:.60}")
-    if values is None or isinstance(values, list):
-        return values
-    return values.tolist() if hasattr(values, "tolist") else list(values)
+    return None if values is None else as_list(values, name)
 
 
 def _column(ids: list[Any]) -> Any:
+    """Whole numbers beside a missing one stay exact, and ids of mixed types become text."""
     import pandas as pd
 
     column = pd.Series(ids)
-    if column.dtype.kind == "f":  # whole numbers beside a None, which floats could round
-        return pd.array(ids)
-    return (pd.Series([*map(id_text, ids)]) if column.dtype == object else column).array
+    if column.dtype.kind != "f" and column.dtype != object:
+        return column.array
+    texts = [*map(id_text, ids)]
+    present = [each for each, text in zip(ids, texts, strict=True) if text is not None]
+    if present and all(map(fits_int64, present)):
+        return pd.array([text and int(text) for text in texts], "Int64")
+    return pd.Series(texts).array

@@ -11,14 +11,13 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.data.baskets import Baskets
-from fastrec.data.ids import Ids, id_text
+from fastrec.data.ids import Ids, as_list, id_text
 from fastrec.engine.sparse import Csr
 from fastrec.models.queries import Queries
 from fastrec.models.settings import check_choice, check_number
 from fastrec.models.visits import Visits
 
 REPEATS = ("allow", "exclude", "only")
-_SEQUENCES = (list, tuple, set, frozenset, np.ndarray)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +66,7 @@ class Catalogue:
         columns: list[int] = []
         for items in lists:
             if type(items) is not list and type(items) is not tuple:
-                items = _listed(items)
+                items = () if items is None else as_list(items)
             if items:
                 codes = {*map(code, items)}
                 if -1 in codes:
@@ -114,7 +113,7 @@ class Catalogue:
     def _ceiling(self, candidates: Any, sold_within: float | None) -> np.ndarray:
         ceiling = np.full(len(self.items), np.inf if candidates is None else -np.inf, np.float32)
         if candidates is not None:
-            codes = self.items.codes(_listed(candidates))
+            codes = self.items.codes(as_list(candidates))
             ceiling[codes[codes >= 0]] = np.inf
         if sold_within is not None:
             check_number("sold_within", sold_within, 0, 1e6)
@@ -138,27 +137,27 @@ def by_customer(exclude: Mapping[Any, Any]) -> Mapping[Any, list[Any]]:
         return exclude
     result = _ByCustomer()
     for customer, items in exclude.items():
-        result.setdefault(id_text(customer), []).extend(_listed(items))
+        result.setdefault(id_text(customer), []).extend(as_list(items))
     return result
 
 
 def exclusions_by_query(exclude: Any, customers: Any, count: int) -> list[Any]:
     """A list of items that holds for every query, or a list of such lists, one for each."""
+    if hasattr(exclude, "to_dict") and is_per_query(as_list(exclude)):
+        # A Series of lists could be meant by position or by its index, and a guess would leak.
+        raise TypeError(
+            "for exclude, give a Series of lists as .to_dict() by customer or .tolist()"
+        )
     if isinstance(exclude, Mapping):
         if customers is None:
             raise ValueError("exclusions by customer need the customers of the queries")
         by_text = by_customer(exclude)
         return [by_text.get(id_text(customer), ()) for customer in customers]
-    if is_per_query(exclude := _listed(exclude)) and len(exclude) != count:
+    if is_per_query(exclude := as_list(exclude)) and len(exclude) != count:
         raise ValueError(f"got {count} baskets but {len(exclude)} lists to exclude")
     return exclude
 
 
 def is_per_query(exclude: Sequence[Any]) -> bool:
-    return len(exclude) > 0 and isinstance(exclude[0], _SEQUENCES)
-
-
-def _listed(items: Any) -> list[Any]:
-    if isinstance(items, str | bytes) or not isinstance(items, Iterable):
-        raise TypeError(f"expected a list of item ids, not {items!r:.60}: write [{items!r:.60}]")
-    return items.tolist() if hasattr(items, "tolist") else list(items)
+    first = next((each for each in exclude if each is not None), None)
+    return isinstance(first, Iterable) and not isinstance(first, str | bytes)

@@ -56,7 +56,8 @@ class ItemCF(Model):
         guest = products.dense_product(everyone, weights, threads)[0]
         learned = {"weights": weights, "guest_weights": guest}
         if isinstance(self.similarity, ALS):
-            factors = replace(self.similarity, threads=threads).similarity_factors(purchases)
+            als = replace(self.similarity, threads=threads, seed=self.similarity.seed or self.seed)
+            factors = als.similarity_factors(purchases)
             targets = factors * inverse_power(absolute_sums(factors, threads))[:, None]
             evidence = self._walked(factors, weights)
             return learned | {"evidence": evidence, "targets": targets.astype(np.float32)}

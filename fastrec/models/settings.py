@@ -66,11 +66,15 @@ class Configurable:
                 f"it has {', '.join(current)}"
             )
         replace(self, **settings)  # checks them before anything changes
-        changed = {name for name in settings if repr(settings[name]) != repr(current[name])}
-        if changed - self._serving_settings:
-            self._forget()
-        vars(self).update(settings)
+        for name, value in settings.items():
+            setattr(self, name, value)
         return self
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        trains = name in self.__dataclass_fields__ and name not in self._serving_settings
+        if trains and repr(value) != repr(vars(self).get(name, value)):
+            self._forget()
+        super().__setattr__(name, value)
 
     def __repr__(self) -> str:
         defaults = {field.name: repr(field.default) for field in fields(self)}

@@ -54,7 +54,7 @@ def save(
 
 def load(path: str | PathLike[str]) -> Any:
     """The model that `save` wrote to a file."""
-    with Path(path).open("rb") as file:
+    with Path(path).expanduser().open("rb") as file:
         try:
             with np.lib.npyio.NpzFile(file) as arrays:
                 version = int(arrays["version"])

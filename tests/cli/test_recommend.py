@@ -152,3 +152,19 @@ def test_stock_lists_and_an_empty_table_of_exclusions(cli, saved, file):
     assert offered("--candidates-file", stock) == {"i07", "i05"}
     assert offered() - offered("--exclude-file", stock) == {"i07", "i06", "i05"}
     assert offered("--exclude-file", file("none.csv", "customer,item\n")) == offered()
+
+
+def test_lists_with_other_columns_and_our_own_output(cli, file):
+    orders = file("n.csv", "order,customer,item\n1,+44,1\n1,+44,=2\n2,b,3\n2,b,5\n")
+    cli("fit", orders, "-o", "n.fastrec", "-m", "popularity")
+
+    def offered(*options):
+        cli("recommend", "n.fastrec", "--all-customers", *options, "-o", "o.parquet")
+        return set(pq.read_table("o.parquet")["item"].to_pylist())
+
+    assert offered("--candidates-file", file("s.csv", "sku,stock\n1,0\n3,5\n")) == {"3"}
+    assert offered("--exclude-file", file("r.csv", "rank,item,score\n1,3,5\n")) == {"1", "=2", "5"}
+    cli("recommend", "n.fastrec", "--all-customers", "-o", "mail.csv")
+    assert offered("--exclude-file", "mail.csv") == set()
+    typo = file("t.csv", "customer,item\nB,1\n")
+    assert "unknown: 'B'" in cli("recommend", "n.fastrec", "-c", "b", "--exclude-file", typo).err

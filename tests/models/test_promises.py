@@ -217,7 +217,7 @@ def test_a_new_customers_history(model, case):
         (lambda model: model.recommend(repeats="never"), "'never'"),
         (lambda model: model.recommend(sold_within=float("nan")), "sold_within"),
         (lambda model: model.recommend_batch([[], []], [1]), "2 baskets but 1 customers"),
-        (lambda model: model.recommend_batch(customers="ann"), "customers must be a list"),
+        (lambda model: model.recommend_batch(customers="ann"), "a list of customers"),
         (lambda model: model.score([1, 2]), "list of item ids"),
         (lambda model: model.fit(TRAIN.to_frame()), "fastrec.read"),
         (lambda model: model.fit(TRAIN.take([])), "no baskets"),

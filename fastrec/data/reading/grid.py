@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from itertools import islice, takewhile
 
 from fastrec.data.reading.dates import looks_like_date
-from fastrec.data.reading.headers import positions_named, roles_of
+from fastrec.data.reading.headers import TOTAL, positions_named, roles_of
 from fastrec.data.reading.options import Options, named_columns
-from fastrec.data.reading.purchases import TOTAL
 from fastrec.data.reading.table import HEAD_ROWS, Table, text_columns, text_lists
 
 Row = tuple[int, list[str]]  # the line on which it ends, and its cells
@@ -144,7 +143,10 @@ def _names_item_and_more(cells: list[str]) -> bool:
 
 
 def _heads_carts(cells: list[str], at: int, score: int) -> bool:
-    return score > 1 or (at == 0 and bool(set().union(*_roles(cells)) & {"basket", "customer"}))
+    roles = set().union(*_roles(cells))
+    # "sku,shelf" heads a table, but "item,item" or "items" alone heads lists of items.
+    beside_item = "item" in roles and len(_roles(cells)) < sum(map(bool, cells))
+    return score > 1 or beside_item or (at == 0 and bool(roles & {"basket", "customer"}))
 
 
 def _is_data(first: list[str], body: list[list[str]]) -> bool:

@@ -114,6 +114,12 @@ _GROUPS = {
     "returned": [_joined("returned return refunded refund", "is flag") + " returned refunded"],
 }
 ROLES = tuple(_GROUPS)
+# What a row of totals starts with.
+TOTAL = (
+    r"(?:(?:grand|sub|order)[ -]?)?(?:totals?|totale|totaal|sum|summe|gesamt|gesamtsumme|"
+    r"gesamtergebnis|total général|合计|合計|总计|итого)(?: ?:| ?\(.*\))?"
+)
+STOCK_KEYS = {"stock", "instock", "stocklevel", "onhand", "inventory", "bestand"}
 _LINE_PREFIX = re.compile(r"^(?:lineitems?|orderitems?|orderlines?|items?|products|lines)(?=...)")
 _NUMBERED_ITEM = re.compile(r"(?:item|product|artikel)\d+")
 _LIST_KEYS = {"items", "products", "itemlist", "basket", "cart"}

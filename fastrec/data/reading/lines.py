@@ -14,7 +14,7 @@ from fastrec.data.grouping import offsets_of
 from fastrec.data.limits import check_lines
 from fastrec.data.reading.choice import candidates
 from fastrec.data.reading.column import Column
-from fastrec.data.reading.headers import ROLES, column_error, key
+from fastrec.data.reading.headers import ROLES, STOCK_KEYS, column_error, key
 from fastrec.data.reading.identifiers import cleaned_ids
 from fastrec.data.reading.lists import Loaded, one_item_a_line
 from fastrec.data.reading.options import Options
@@ -94,6 +94,9 @@ def load_lines(
 
 
 def _load(table: Table, options: Options, carts: bool, prices: bool) -> Loaded:
+    stock = [name for name in table.header if key(name) in STOCK_KEYS] if carts else []
+    if stock and options.get("quantity") is None:
+        options = {**options, "quantity": stock[0]}
     found = candidates(table, options, prices)
     if not {"item", "numbered", *(["customer"] if carts else [])} & set(found):
         problem = (

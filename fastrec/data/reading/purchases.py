@@ -2,23 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastrec.data.grouping import first_of
 from fastrec.data.reading.column import Column, matches
+from fastrec.data.reading.headers import TOTAL
 from fastrec.data.reading.identifiers import NO_VALUE
+from fastrec.data.reading.lines import Lines
 
-if TYPE_CHECKING:
-    from fastrec.data.reading.lines import Lines
-
-TOTAL = (
-    r"(?:(?:grand|sub|order)[ -]?)?(?:totals?|totale|totaal|sum|summe|gesamt|gesamtsumme|"
-    r"gesamtergebnis|total général|合计|合計|总计|итого)(?: ?:| ?\(.*\))?"
-)
 _UNDONE = (
     r"(?:wc-)?(?:cancell?ed|cancel|cancellation|refund(?:ed)?|return(?:ed)?|void(?:ed)?|failed|"
     r"declined|credit note|storniert|storno|retoure|annul[ée]e?|rembours[ée]e?|cancelad[oa]|"
