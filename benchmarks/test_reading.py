@@ -8,8 +8,7 @@ import fastrec as fr
 from fastrec.engine.threads import thread_count
 
 
-@pytest.mark.race(peers=["pandas", "pandas with pyarrow"], quick=[1], large=[10], threaded=False)
-def test_read(race, case, tmp_path):
+def race_reading(race, case, tmp_path, work):
     header, lines = fr.datasets.ta_feng_path().read_bytes().split(b"\n", 1)
     path = tmp_path / "ta_feng.csv"
     years = (lines.replace(b"/200", b"/%d" % (200 - copy)) for copy in range(case))
@@ -39,4 +38,14 @@ def test_read(race, case, tmp_path):
         "pandas with pyarrow": lambda _: lambda: with_pandas("pyarrow"),
     }
     size = path.stat().st_size
-    race("Reading", f"{size / 1e6:.0f} MB of CSV", 2, entrants, agree, moved=size)
+    race(work, f"{size / 1e6:.0f} MB of CSV", 2, entrants, agree, moved=size)
+
+
+@pytest.mark.race(peers=["pandas"], quick=[1], large=[10], threaded=False)
+def test_against_pandas(race, case, tmp_path):
+    race_reading(race, case, tmp_path, "Reading")
+
+
+@pytest.mark.race(peers=["pandas with pyarrow"], quick=[1], large=[10], threaded=False)
+def test_against_pandas_on_the_same_parser(race, case, tmp_path):
+    race_reading(race, case, tmp_path, "Reading, same parser")

@@ -1,5 +1,6 @@
 """Top-10 lists and ranking metrics from the same fitted model, through `implicit`'s interface."""
 
+import copy
 import importlib
 from functools import cache
 
@@ -30,12 +31,10 @@ def fitted(shape, kind):
 
 def entrants(case, call):
     """`call(model, package)` for each package's own model with the same parameters."""
-    import copy
-
     source = fitted(*case)[0]
 
     def ours(threads):
-        model = copy.deepcopy(source)
+        model = copy.copy(source)
         model.num_threads = threads
         return lambda: call(model, "fastrec.implicit", threads)
 
@@ -47,7 +46,7 @@ def entrants(case, call):
             model.user_factors, model.item_factors = source.user_factors, source.item_factors
         else:
             model = nearest_neighbours.CosineRecommender(100, threads)
-            model.similarity = copy.deepcopy(source).similarity
+            model.__setstate__(vars(model) | {"similarity": copy.deepcopy(source).similarity})
         return lambda: call(model, "implicit", threads)
 
     return {"fastrec": ours, "implicit": theirs}

@@ -3,14 +3,12 @@
 # A feature's record is `width` parameters, then their Adagrad sums. Lanes 0..k−1 are its vector
 # and lane k its linear weight, so one update serves both. The last record is the bias. Features
 # fall into fields by their index, with a switch for each pair of fields; a plain FM has one field.
-#
-# Threads never share a record. A shard trains on private copies of the records that its batch
-# touches, and the copies are merged in shard order.
-from libc.math cimport expf
 
 cdef enum:
     MAX_FIELDS = 3
     TARGET_FIELD = 1
+    AT_ONCE = 5  # vectors: 64 factors and the linear weight, on AVX-512
+    FM_AHEAD = 12  # entries
 
 cdef struct Hyper:
     size width
@@ -75,36 +73,60 @@ cdef inline Tuple tuple_of(const Hyper* hyper, Span row, const int32_t* slots,
     return t
 
 
+cdef inline vec forward_lanes(const Hyper* hyper, const float* records, size bias, const Tuple* t,
+                              float* partners, int fields, size width, size first,
+                              int vectors) noexcept nogil:
+    """The part of `forward` in a few vectors from lane `first` on, whose sums stay in registers."""
+    cdef vec sums[MAX_FIELDS][AT_ONCE]
+    cdef vec squares[AT_ONCE]
+    cdef vec x, v, own, partner, pairs, linear, score = splat(0)
+    cdef const float* record
+    cdef size lane, e
+    cdef int f, g, j
+    for j in range(vectors):
+        squares[j] = splat(0)
+    for f in range(fields):
+        own = splat(hyper.coupling[f][f])
+        for j in range(vectors):
+            sums[f][j] = splat(0)
+        for e in range(t.field_start[f], t.field_start[f + 1]):
+            x, record = splat(t.values[e]), records + 2 * width * t.slots[e] + first
+            for j in range(vectors):
+                v = x * load(record + j * LANES)
+                sums[f][j] = sums[f][j] + v
+                squares[j] = muladd(v * own, v, squares[j])
+    for j in range(vectors):
+        lane = first + j * LANES
+        pairs, linear = splat(0) - squares[j], load(records + 2 * width * bias + lane)
+        for f in range(fields):
+            partner = splat(hyper.coupling[f][0]) * sums[0][j]
+            for g in range(1, fields):
+                partner = muladd(splat(hyper.coupling[f][g]), sums[g][j], partner)
+            pairs, linear = muladd(partner, sums[f][j], pairs), linear + sums[f][j]
+            store(partners + f * width + lane, muladd(partner, load(hyper.factor_lanes + lane),
+                                                      load(hyper.linear_lane + lane)))
+        score = muladd(linear, load(hyper.linear_lane + lane), score)
+        score = muladd(pairs, splat(0.5) * load(hyper.factor_lanes + lane), score)
+    return score
+
+
 cdef inline float forward(const Hyper* hyper, const float* records, size bias, const Tuple* t,
                           float* partners, int fields, size width) noexcept nogil:
     """F(t) = bias + Σ w x + ½ Σ_fg γ_fg s_f · s_g − ½ Σ_f γ_ff Σ ‖x v‖², with s_f = Σ x v.
 
     Leaves in `partners`, for each field, Σ_g γ_fg s_g with 1 in the linear lane.
     """
-    cdef vec sums[MAX_FIELDS]
-    cdef vec v, squares, partner, pairs, linear, score = splat(0)
-    cdef size j, lane, e
-    cdef int f, g
-    for j in range(width // LANES):
-        lane = j * LANES
-        pairs, linear = splat(0), load(records + 2 * width * bias + lane)
-        for f in range(fields):
-            sums[f] = squares = splat(0)
-            for e in range(t.field_start[f], t.field_start[f + 1]):
-                v = splat(t.values[e]) * load(records + 2 * width * t.slots[e] + lane)
-                sums[f] = sums[f] + v
-                squares = muladd(v, v, squares)
-            pairs = pairs - splat(hyper.coupling[f][f]) * squares
-            linear = linear + sums[f]
-        for f in range(fields):
-            partner = splat(hyper.coupling[f][0]) * sums[0]
-            for g in range(1, fields):
-                partner = muladd(splat(hyper.coupling[f][g]), sums[g], partner)
-            pairs = muladd(partner, sums[f], pairs)
-            store(partners + f * width + lane, muladd(partner, load(hyper.factor_lanes + lane),
-                                                      load(hyper.linear_lane + lane)))
-        score = muladd(linear, load(hyper.linear_lane + lane), score)
-        score = muladd(pairs, splat(0.5) * load(hyper.factor_lanes + lane), score)
+    cdef vec score = splat(0)
+    cdef size lane = 0
+    while lane + AT_ONCE * LANES <= width:
+        score = score + forward_lanes(hyper, records, bias, t, partners, fields, width, lane,
+                                      AT_ONCE)
+        lane += AT_ONCE * LANES
+    while lane + 2 * LANES <= width:
+        score = score + forward_lanes(hyper, records, bias, t, partners, fields, width, lane, 2)
+        lane += 2 * LANES
+    if lane < width:
+        score = score + forward_lanes(hyper, records, bias, t, partners, fields, width, lane, 1)
     return total(score)
 
 
@@ -115,235 +137,60 @@ cdef inline void adagrad(float* parameter, size width, vec value, vec gradient,
     store(parameter, muladd(step * gradient, rsqrt(sum), value))
 
 
+cdef inline void backward_lanes(const Hyper* hyper, float* records, const Tuple* t, float slope,
+                                const float* partners, int fields, size width, bint penalised,
+                                size first, int vectors) noexcept nogil:
+    cdef vec partner[AT_ONCE]
+    cdef vec own[AT_ONCE]
+    cdef vec penalty[AT_ONCE]
+    cdef vec step, x, value
+    cdef float* record
+    cdef float* ahead
+    cdef size lane, e
+    cdef int f, j
+    for f in range(fields):
+        step = splat(-hyper.rate[f])
+        for j in range(vectors):
+            lane = first + j * LANES
+            partner[j] = splat(slope) * load(partners + f * width + lane)
+            own[j] = splat(-slope * hyper.coupling[f][f]) * load(hyper.factor_lanes + lane)
+            penalty[j] = load(hyper.penalty + f * width + lane) if penalised else splat(0)
+        for e in range(t.field_start[f], t.field_start[f + 1]):
+            x, record = splat(t.values[e]), records + 2 * width * t.slots[e] + first
+            if vectors > 1:  # the slots run on into the next tuples, and have room to spare
+                ahead = records + 2 * width * t.slots[e + FM_AHEAD] + first
+                prefetch_row(ahead, vectors * LANES)
+                prefetch_row(ahead + width, vectors * LANES)
+            for j in range(vectors):
+                value = load(record + j * LANES)
+                adagrad(record + j * LANES, width, value,
+                        muladd(x, muladd(own[j] * x, value, partner[j]), penalty[j] * value), step)
+
+
 cdef inline void backward(const Hyper* hyper, float* records, const Tuple* t, float slope,
                           const float* partners, int fields, size width,
                           bint penalised) noexcept nogil:
     """Step along slope × ∂F/∂θ + λθ. The bias is in slot 0."""
-    cdef vec partner, own, penalty, step, x, value
-    cdef float* parameter
-    cdef size j, lane = width - LANES, e
-    cdef int f
+    cdef size lane = width - LANES
     adagrad(records + lane, width, load(records + lane),
             splat(slope) * load(hyper.linear_lane + lane), splat(-hyper.rate[fields - 1]))
-    for f in range(fields):
-        step = splat(-hyper.rate[f])
-        for j in range(width // LANES):
-            lane = j * LANES
-            partner = splat(slope) * load(partners + f * width + lane)
-            own = splat(-slope * hyper.coupling[f][f]) * load(hyper.factor_lanes + lane)
-            penalty = load(hyper.penalty + f * width + lane) if penalised else splat(0)
-            for e in range(t.field_start[f], t.field_start[f + 1]):
-                parameter = records + 2 * width * t.slots[e] + lane
-                x, value = splat(t.values[e]), load(parameter)
-                adagrad(parameter, width, value,
-                        muladd(x, muladd(own * x, value, partner), penalty * value), step)
+    lane = 0
+    while lane + AT_ONCE * LANES <= width:
+        backward_lanes(hyper, records, t, slope, partners, fields, width, penalised, lane, AT_ONCE)
+        lane += AT_ONCE * LANES
+    while lane + 2 * LANES <= width:
+        backward_lanes(hyper, records, t, slope, partners, fields, width, penalised, lane, 2)
+        lane += 2 * LANES
+    if lane < width:
+        backward_lanes(hyper, records, t, slope, partners, fields, width, penalised, lane, 1)
 
 
-cdef inline float lookup(Span row, int32_t column) noexcept nogil:
-    cdef size low = 0, n = row.length
-    if n == 0:
-        return 0
-    while n > 1:
-        low += n // 2 if row.columns[low + n // 2] <= column else 0
-        n -= n // 2
-    return row.values[low] if row.columns[low] == column else 0
-
-
-cdef class Shard:
-    """Private copies of the records that one batch touches."""
-    cdef Machine machine
-    cdef int32_t[::1] slot_of  # by feature; −1 if untouched
-    cdef int32_t[::1] feature_of  # by slot
-    cdef int32_t[::1] touches  # by slot
-    cdef int32_t[::1] slots  # by entry of the batch
-    cdef Scratch records
-    cdef Scratch partners
-    cdef size used
-    cdef float tuple_length
-
-    def __init__(self, Machine machine not None):
-        self.machine = machine
-        self.slot_of = np.full(machine.records.shape[0], -1, np.int32)
-        self.partners = Scratch(4 * 2 * MAX_FIELDS * machine.hyper.width)
-        self.reserve(0)
-
-    cdef reserve(self, size entries):
-        cdef size slots = min(entries + 1, self.slot_of.shape[0])
-        self.slots = np.empty(entries, np.int32)
-        self.feature_of, self.touches = np.empty((2, slots), np.int32)
-        self.records = Scratch(4 * slots * self.machine.records.shape[1])
-
-    cdef void copy_in(self, const int32_t* columns, size entries, size tuples) noexcept nogil:
-        cdef size e, length = self.machine.records.shape[1], used = 1
-        cdef int32_t slot
-        cdef int32_t* slot_of = &self.slot_of[0]
-        cdef int32_t* touches = &self.touches[0]
-        cdef int32_t* slots = &self.slots[0]
-        self.feature_of[0], touches[0] = <int32_t>self.slot_of.shape[0] - 1, <int32_t>tuples
-        slot_of[self.feature_of[0]] = 0
-        for e in range(entries):
-            slot = slot_of[columns[e]]
-            if slot < 0:
-                slot = slot_of[columns[e]] = <int32_t>used
-                self.feature_of[slot], touches[slot] = columns[e], 0
-                used += 1
-            slots[e] = slot
-            touches[slot] += 1
-        for e in range(used):
-            prefetch_row(&self.machine.records[self.feature_of[min(e + 4, used - 1)], 0], length)
-            memcpy(<float*>self.records.memory + e * length,
-                   &self.machine.records[self.feature_of[e], 0], 4 * length)
-        self.used, self.tuple_length = used, 1 + entries / <float>max(tuples, 1)
-
-    def train(self, Lists tuples, const float[::1] labels, size start, size stop,
-              const int64_t[::1] groups=None, Lists ties=None):
-        """One pass over tuples start..stop, labelled ±1. Returns Σ max(0, −label × F).
-
-        With `ties`, each positive t in one of `groups` (offsets of tuples) also pays
-        ½ ties[target t, target m] (F(t) − F(m))², where m is the group's best other positive.
-        """
-        cdef size first = tuples.offsets[start], entries = tuples.offsets[stop] - first, e
-        cdef const Hyper* hyper = &self.machine.hyper
-        cdef double wrong = 0
-        for e in range(self.used):
-            self.slot_of[self.feature_of[e]] = -1
-        if entries > self.slots.shape[0]:
-            self.reserve(entries + entries // 4)
-        with nogil:
-            self.copy_in(&tuples.columns[first], entries, stop - start)
-            if ties is not None:
-                for e in range(groups.shape[0] - 1):
-                    wrong += descend(self, tuples, &labels[0], first, groups[e], groups[e + 1],
-                                     MAX_FIELDS, hyper.width, ties, True)
-            elif hyper.fields == MAX_FIELDS:
-                wrong = descend(self, tuples, &labels[0], first, start, stop, MAX_FIELDS,
-                                hyper.width, None, False)
-            elif hyper.width == LANES:
-                wrong = descend(self, tuples, &labels[0], first, start, stop, 1, LANES, None, False)
-            else:
-                wrong = descend(self, tuples, &labels[0], first, start, stop, 1, hyper.width, None,
-                                False)
-        return wrong
-
-
-cdef inline Tuple local_tuple(Shard shard, Lists tuples, size first, size q,
-                              int fields) noexcept nogil:
-    return tuple_of(&shard.machine.hyper, span_of(tuples, q),
-                    &shard.slots[tuples.offsets[q] - first], fields)
-
-
-cdef inline int32_t target_of(const Hyper* hyper, Lists tuples, size q,
-                              const Tuple* t) noexcept nogil:
-    return span_of(tuples, q).columns[t.field_start[TARGET_FIELD]] - hyper.field_end[0]
-
-
-cdef inline double descend(Shard shard, Lists tuples, const float* labels, size first, size start,
-                           size stop, int fields, size width, Lists ties,
-                           bint tied) noexcept nogil:
-    cdef Hyper hyper = shard.machine.hyper
-    cdef float* records = <float*>shard.records.memory
-    cdef float* partners = <float*>shard.partners.memory
-    cdef float* rival_partners = partners + MAX_FIELDS * width
-    cdef size q, best = -1, second = -1, m
-    cdef float score, slope, pull, best_score = -INFINITY, second_score = -INFINITY
-    cdef double wrong = 0
-    cdef Tuple t, rival
-    if tied:
-        for q in range(start, stop):
-            if labels[q] > 0:
-                t = local_tuple(shard, tuples, first, q, fields)
-                score = forward(&hyper, records, 0, &t, partners, fields, width)
-                if score > best_score:
-                    second, second_score, best, best_score = best, best_score, q, score
-                elif score > second_score:
-                    second, second_score = q, score
-    for q in range(start, stop):
-        t = local_tuple(shard, tuples, first, q, fields)
-        score = forward(&hyper, records, 0, &t, partners, fields, width)
-        slope = -labels[q] / (<float>1 + expf(min(labels[q] * score, <float>30)))
-        wrong += max(-labels[q] * score, <float>0)
-        pull = 0
-        if tied and labels[q] > 0 and second >= 0:
-            m = second if q == best else best
-            rival = local_tuple(shard, tuples, first, m, fields)
-            pull = lookup(span_of(ties, target_of(&hyper, tuples, q, &t)),
-                          target_of(&hyper, tuples, m, &rival))
-            if pull != 0:
-                pull *= score - forward(&hyper, records, 0, &rival, rival_partners, fields, width)
-        backward(&hyper, records, &t, slope + pull, partners, fields, width, True)
-        if tied and pull != 0:
-            backward(&hyper, records, &rival, -pull, rival_partners, fields, width, False)
-    return wrong
-
-
-cdef enum:
-    MAX_SHARDS = 32
-
-
-def merge_shards(list shards, size own):
-    """Fold the shards' changes into the machine, for the features that fall to shard `own`.
-
-    Adding the changes would overshoot on a busy feature, which each shard has already moved to
-    its optimum; averaging would slow a rare one. With a = Σ step size × curvature over a shard's
-    touches, the change Σ δ (1 + a) / (1 + Σ a) does each where it is right. The squared gradients
-    estimate the curvature. A tuple's features correct the same error, and so do a vector's
-    lanes: hence the tuple's length and the trace. Without the trace, 64 factors diverge.
-    """
-    cdef size count = len(shards), s, slot, n, j, lane
-    cdef Shard shard = shards[own], other
-    cdef const Hyper* hyper = &shard.machine.hyper
-    cdef size width = hyper.width
-    cdef const int32_t* slot_of[MAX_SHARDS]
-    cdef const int32_t* touches[MAX_SHARDS]
-    cdef const float* copies[MAX_SHARDS]
-    cdef const float* copy[MAX_SHARDS]
-    cdef float touched[MAX_SHARDS]
-    cdef float trace[MAX_SHARDS]
-    cdef int32_t feature, found
-    cdef int field
-    cdef float* record
-    cdef vec value, sum, grown, penalty, a, change, weight, growth, one = splat(1)
-    for s in range(count):
-        other = shards[s]
-        slot_of[s], touches[s] = &other.slot_of[0], &other.touches[0]
-        copies[s] = <float*>other.records.memory
-    with nogil:
-        for slot in range(shard.used):
-            feature = shard.feature_of[slot]
-            s = <unsigned>feature % <unsigned>count  # a different first claim spreads the work
-            while slot_of[s][feature] < 0:
-                s = s + 1 if s + 1 < count else 0
-            if s != own:
-                continue
-            n = 0
-            for s in range(count):
-                found = slot_of[s][feature]
-                if found >= 0:
-                    copy[n], touched[n] = copies[s] + 2 * width * found, touches[s][found]
-                    n += 1
-            record = &shard.machine.records[feature, 0]
-            if n == 1:
-                memcpy(record, copy[0], 8 * width)
-                continue
-            field = 0
-            while field < hyper.fields - 1 and feature >= hyper.field_end[field]:
-                field += 1
-            for s in range(n):
-                growth = splat(0)
-                for j in range(width // LANES):
-                    grown = load(copy[s] + width + j * LANES)
-                    growth = muladd(grown - load(record + width + j * LANES), rsqrt(grown), growth)
-                trace[s] = total(growth)
-            for j in range(width // LANES):
-                lane = j * LANES
-                value, sum = load(record + lane), load(record + width + lane)
-                penalty = load(hyper.penalty + field * width + lane)
-                change, weight, growth = splat(0), one, splat(0)
-                for s in range(n):
-                    grown = load(copy[s] + width + lane)
-                    a = muladd(splat(shard.tuple_length), grown - sum, splat(touched[s]) * penalty)
-                    a = splat(hyper.rate[field]) * muladd(a, rsqrt(grown), splat(2 * trace[s]))
-                    change = muladd(load(copy[s] + lane) - value, one + a, change)
-                    weight, growth = weight + a, growth + (grown - sum)
-                store(record + lane, value + change / weight)
-                store(record + width + lane, sum + growth)
+cdef inline float miss_chance(float margin) noexcept nogil:
+    """1 / (1 + e^margin), with e^margin as the eighth power of a Padé approximant. It is good to
+    2e-5, and a call to expf would spill every vector register."""
+    cdef float x = max(min(margin, <float>16), <float>-16) * <float>0.125
+    cdef float even = <float>12 + x * x, up = even + <float>6 * x, down = even - <float>6 * x
+    cdef int i
+    for i in range(3):
+        up, down = up * up, down * down
+    return down / (up + down)

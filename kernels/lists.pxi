@@ -25,6 +25,13 @@ cdef class Lists:
         self.rows, self.dropped = rows, dropped
         self.count = self.offsets.shape[0] - 1 if rows is None else rows.shape[0]
 
+    def entries(self):
+        """The length of all the queries' lists, with their dropped columns."""
+        cdef size q, n = 0
+        for q in range(self.count):
+            n += span_of(self, q).length
+        return n
+
 
 cdef inline size row_of(Lists lists, size query) noexcept nogil:
     return query if lists.rows is None else lists.rows[query]
@@ -67,6 +74,7 @@ def merge_lists(Lists first, Lists second, size start, size stop, size at, int64
                 columns[at], values[at] = column, value
                 at += 1
             ends[q] = at
+    return at
 
 
 ctypedef fused number:
@@ -80,7 +88,9 @@ def find_faults(const int64_t[::1] offsets, const int32_t[::1] columns, const fl
     cdef size i, e, first = offsets[start], last = offsets[stop], descents = 0
     cdef int faults = 0
     cdef unsigned outside = 0, endless = 0
-    if not 0 <= first <= last <= min(columns.shape[0], values.shape[0]):
+    if not 0 <= first <= last <= columns.shape[0] == values.shape[0]:
+        return 1
+    if (start == 0 and first) or (stop + 1 == offsets.shape[0] and last != columns.shape[0]):
         return 1
     cdef const int32_t* column = &columns[0]
     cdef const unsigned* bits = <const unsigned*>&values[0]

@@ -130,6 +130,8 @@ cdef inline void four_dots(const float* x, const float* rows, size depth, bint c
     for d in range(whole_vectors(depth) // LANES):
         for i in range(4):
             y = load(rows + i * depth + d * LANES)
+            if i * LANES % 16 == 0:
+                prefetch(rows + 1024 + (4 * d + i) * LANES)
             sums[i] = muladd(load(x + d * LANES), y, sums[i])
             if cosine:
                 y = if_above(splat(depth - d * LANES), lane_numbers(), y, splat(0))

@@ -14,6 +14,7 @@ class Lists:
     def __init__(
         self, matrix: Any, rows: ndarray | None = None, dropped: ndarray | None = None
     ) -> None: ...
+    def entries(self) -> int: ...
 
 class Filter:
     def __init__(
@@ -145,7 +146,7 @@ def merge_lists(
     ends: ndarray,
     columns: ndarray,
     values: ndarray,
-) -> None: ...
+) -> int: ...
 def find_faults(
     offsets: ndarray, columns: ndarray, values: ndarray, width: int, start: int, stop: int
 ) -> int: ...

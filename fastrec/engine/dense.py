@@ -23,6 +23,11 @@ def aligned_zeros(rows: int, width: int, dtype: Any = np.float32) -> np.ndarray:
     return memory[skip : skip + rows * width].reshape(rows, width)
 
 
+def empty_square(n: int) -> np.ndarray:
+    """A square matrix whose rows are aligned, and may be written up to a whole vector."""
+    return aligned_zeros(n, padded(n))[:, :n]
+
+
 def pad(array: np.ndarray, dtype: Any = np.float32, threads: int | None = 1) -> np.ndarray:
     """An aligned copy whose rows are filled out to whole vectors with zeros."""
     rows, width = array.shape
@@ -48,7 +53,7 @@ def fill_normal(out: np.ndarray, scale: float, seed: int, threads: int | None) -
 
 def matmul(left: np.ndarray, right: np.ndarray, threads: int | None) -> np.ndarray:
     """left @ right, with the rows of `left` shared among the pool."""
-    out = np.empty((len(left), right.shape[1]), left.dtype)
+    out = aligned_zeros(len(left), right.shape[1], left.dtype)
     with serial_blas():
         run(
             lambda start, stop: np.matmul(left[start:stop], right, out=out[start:stop]),

@@ -15,7 +15,7 @@ from fastrec.engine.sparse import Csr
 from fastrec.engine.threads import cut, run
 
 MAX_FACTORS = 1024
-BATCH_TUPLES = 16_384
+BATCH_TUPLES = 65_536
 INITIAL_SUM = 0.1
 # A mean of max(0, −label × score) above this is far worse than chance, whose log loss is 0.69.
 _DIVERGED = 10
@@ -109,13 +109,13 @@ def score(parameters: np.ndarray, tuples: Csr, threads: int | None) -> np.ndarra
 
 def shard_count(batches: int) -> int:
     """As many shards as leave an epoch enough rounds to learn as one thread would."""
-    return next(shards for shards in (32, 16, 8, 4, 2, 1) if batches >= 4 * shards * (shards - 1))
+    return next(shards for shards in (16, 8, 4, 2, 1) if batches >= 2 * shards * (shards - 1))
 
 
 def batch_bounds(offsets: np.ndarray, tuples: int) -> list[int]:
     """Cut rows, which hold this many tuples in all, into batches with like numbers of entries."""
     entries = int(offsets[-1])
-    batches = max(tuples // BATCH_TUPLES, entries // (32 * BATCH_TUPLES), 1)
+    batches = max(tuples // BATCH_TUPLES, entries // (16 * BATCH_TUPLES), 1)
     batches -= batches % shard_count(batches)
     inner = offsets.searchsorted(np.arange(1, batches) * (entries / batches))
     return sorted({0, *inner.tolist(), len(offsets) - 1})

@@ -14,11 +14,6 @@ from fastrec.engine.threads import run, serial_blas
 _ROWS = 48
 
 
-def empty_square(n: int) -> np.ndarray:
-    """A matrix for `invert`, whose rows may be written up to a whole vector."""
-    return aligned_zeros(n, padded(n))[:, :n]
-
-
 def invert(matrix: np.ndarray, threads: int | None) -> None:
     """Replace a matrix from `empty_square` by its inverse. Its lower triangle is what is read."""
     n = len(matrix)

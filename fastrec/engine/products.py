@@ -7,6 +7,7 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.engine import cluster
+from fastrec.engine.dense import empty_square
 from fastrec.engine.ranking import Job, all_scores
 from fastrec.engine.sparse import Csr, offsets_from, stack
 from fastrec.engine.threads import cut, run
@@ -33,7 +34,7 @@ def neighbours_kept(items: int) -> int:
 def item_product(left: Csr, right: Csr, threads: int | None) -> Matrix:
     """left @ right for an items × items result: dense if that fits the budget, or else pruned."""
     if fits_dense(right.width):
-        return dense_product(left, right, threads)
+        return dense_product(left, right, threads, empty_square(right.width))
     return top_product(left, right, neighbours_kept(right.width), threads)
 
 

@@ -42,6 +42,10 @@ def top_n(
     shape = job.bounds[-1], min(n, job.width)
     ids, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
 
+    if shape[0] == 1:
+        native.top_rows(job.part(0, 1), filter, 0, ids, scores)
+        return ids, scores
+
     def select(start: int, stop: int) -> None:
         native.top_rows(job.part(start, stop), filter, start, ids[start:stop], scores[start:stop])
 

@@ -78,9 +78,9 @@ def diagonal(values: np.ndarray) -> Csr:
 def check(matrix: Csr, threads: int | None = 1) -> bool:
     """Raise unless kernels can safely read the matrix. Says whether its rows are also sorted."""
     offsets, columns, values, width = matrix
-    if not len(offsets) or offsets[0] != 0 or not offsets[-1] == len(columns) == len(values):
+    if not len(offsets):
         faults = _BAD_OFFSETS
-    elif len(columns) < 200_000:
+    elif len(columns) < 200_000 or len(offsets) < 3:
         faults = native.find_faults(offsets, columns, values, width, 0, len(offsets) - 1)
     else:
         found = run(
@@ -174,12 +174,12 @@ def transpose(matrix: Csr, threads: int | None) -> Csr:
     return out
 
 
-def merge(first: native.Lists, second: native.Lists | None, room: int, width: int) -> Csr:
-    """Each query's list, or the sum of its two, as a matrix of at most `room` entries."""
-    offsets = np.zeros(first.count + 1, np.int64)
+def merge(first: native.Lists, second: native.Lists, width: int) -> Csr:
+    """The sum of each query's two lists, as a matrix."""
+    room, offsets = first.entries() + second.entries(), np.zeros(first.count + 1, np.int64)
     columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
-    native.merge_lists(first, second, 0, first.count, 0, offsets[1:], columns, values)
-    return Csr(offsets, columns[: offsets[-1]], values[: offsets[-1]], width)
+    end = native.merge_lists(first, second, 0, first.count, 0, offsets[1:], columns, values)
+    return Csr(offsets, columns[:end], values[:end], width)
 
 
 def lengths_at(matrix: Csr, rows: np.ndarray) -> np.ndarray:
@@ -202,8 +202,7 @@ def take_rows(matrix: Csr, rows: np.ndarray, threads: int | None = 1) -> Csr:
 
 
 def add(first: Csr, second: Csr) -> Csr:
-    room = len(first.columns) + len(second.columns)
-    return merge(native.Lists(first), native.Lists(second), room, first.width)
+    return merge(native.Lists(first), native.Lists(second), first.width)
 
 
 def stack(matrices: Sequence[Csr]) -> Csr:

@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from fastrec.engine.dense import matmul
-from fastrec.engine.inverse import empty_square, invert
+from fastrec.engine.dense import empty_square, matmul
+from fastrec.engine.inverse import invert
 from fastrec.engine.products import Matrix, dense_product, fits_dense, neighbours_kept, top_product
 from fastrec.engine.sparse import Csr, add, diagonal, inverse_power, row_sums, scaled, transpose
 from fastrec.engine.threads import cut, run, serial_blas

@@ -100,7 +100,8 @@ class Plan:
         return outcomes
 
     def _segments(self, asker: Asker, hidden: dict[str, Hidden]) -> Iterator[tuple[str, Outcome]]:
-        ranks = {key: asker.ranks(each) for key, each in hidden.items() if key != "offered"}
+        keys = [key for key in hidden if key != "offered"]
+        ranks = dict(zip(keys, asker.ranks([hidden[key] for key in keys]), strict=True))
         if covered := self._cutoffs("coverage"):
             asked, offers = asker.offers(hidden["offered"], max(covered))
         leaves_one_out = hidden["ranked"].one_at_a_time

@@ -3,6 +3,7 @@
 A protocol is drawn once on the test baskets' own entries, so every model gets the same queries.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from fastrec.data.baskets import Baskets
 from fastrec.engine import ranking
-from fastrec.engine.sparse import Csr, offsets_from
+from fastrec.engine.sparse import Csr, offsets_from, stack, take_rows
 from fastrec.models.base import Model
 from fastrec.models.catalogue import lines_sold
 from fastrec.models.queries import Queries
@@ -115,16 +116,31 @@ class Asker:
         customers = np.append(catalogue.customers.codes(baskets.customers), np.int32(-1))
         self._customers = customers[baskets.customer_codes]
 
-    def ranks(self, hidden: Hidden) -> np.ndarray:
-        """The rank of each test entry; infinite for a miss, and for one that is not a target."""
-        found = self.model.ranks(*self._queries(hidden))
-        ranks = np.full(len(self._order), np.inf)
-        ranks[self._order[hidden.targets[self._order]]] = np.where(found > 0, found, np.inf)
-        return ranks
+    def ranks(self, protocols: Sequence[Hidden]) -> list[np.ndarray]:
+        """For each protocol, the rank of each test entry; infinite for a miss or a non-target.
+
+        All the queries go in one pass, by customer, so that what is personal is summed once.
+        """
+        parts, wanted = zip(*map(self._queries, protocols), strict=True)
+        queries, targets = Queries.joined(parts), stack(wanted)
+        order = np.argsort(queries.customers, kind="stable")
+        # The targets' columns are carried along as positions, to put the ranks back in place.
+        positions = targets._replace(columns=np.arange(len(targets.columns), dtype=np.int32))
+        moved = take_rows(positions, order)
+        found = np.empty(len(moved.columns))
+        asked = moved._replace(columns=targets.columns[moved.columns])
+        found[moved.columns] = self.model.ranks(queries.take(order), asked)
+        found[found == 0] = np.inf
+        ranks = np.full((len(protocols), len(self._order)), np.inf)
+        pieces = np.split(found, np.cumsum([len(each.columns) for each in wanted[:-1]], dtype=int))
+        for row, hidden, piece in zip(ranks, protocols, pieces, strict=True):
+            row[self._order[hidden.targets[self._order]]] = piece
+        return list(ranks)
 
     def offers(self, hidden: Hidden, n: int) -> tuple[np.ndarray, np.ndarray]:
         """The baskets asked about, and the top `n` for each, padded with −1."""
         model, (queries, _) = self.model, self._queries(hidden)
+        queries = queries.take(np.argsort(queries.customers, kind="stable"))
         filter = model.catalogue.filter(queries)
         return queries.rows, ranking.top_n(model.job(queries), n, filter, model.threads)[0]
 

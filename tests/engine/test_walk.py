@@ -4,7 +4,8 @@ import references
 from references import dense, random_matrix
 
 from fastrec.engine import products
-from fastrec.engine.inverse import empty_square, invert
+from fastrec.engine.dense import empty_square
+from fastrec.engine.inverse import invert
 from fastrec.engine.sparse import as_csr
 from fastrec.engine.walk import multiply_in_place, walk_matrix
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastrec.engine.inverse import empty_square, invert
+from fastrec.engine.dense import empty_square
+from fastrec.engine.inverse import invert
 from fastrec.engine.products import Matrix, dense_product, top_product
 from fastrec.engine.sparse import Csr, inverse_power, row_sums, scaled, transpose
 from fastrec.models.base import Learned
