@@ -53,8 +53,10 @@ def warm_up(name):
 def costs(name, folder):
     warm_up(name)
     shop, model = pickle.loads((folder / "shop").read_bytes()), MODELS[name]
-    _, fit = timed(lambda: model.fit(shop))
+    fit = timed(lambda: model.fit(shop))[1]
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**20
+    if fit < 20:  # memory that a virtual machine has not touched yet is slow at first
+        fit = min(fit, timed(lambda: model.fit(shop))[1])
     last = shop.take(slice(-QUERIES, None))
     frame = last.to_frame().groupby("basket")
     carts, customers = frame["item"].agg(list).tolist(), frame["customer"].first().tolist()

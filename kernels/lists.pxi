@@ -152,3 +152,49 @@ def scale_rows(Lists lists, const float[::1] row_scale, const float[::1] column_
         for i in range(start, stop):
             for e in range(lists.offsets[i], lists.offsets[i + 1]):
                 out[e] = lists.values[e] * row_scale[i] * column_scale[lists.columns[e]]
+
+
+def total_columns(const int64_t[::1] offsets, const int32_t[::1] columns, const int32_t[::1] counts,
+                  const double[::1] marks, size start, size stop, double[:, ::1] out):
+    """For each column, add up its counts in out[:, 0] and keep its highest row mark in out[:, 1]."""
+    cdef size i, e
+    cdef double mark = 0
+    with nogil:
+        for i in range(start, stop):
+            if marks is not None:
+                mark = marks[i]
+            for e in range(offsets[i], offsets[i + 1]):
+                out[columns[e], 0] += counts[e]
+                out[columns[e], 1] = max(out[columns[e], 1], mark)
+
+
+def relabel_rows(const int64_t[::1] offsets, const int32_t[::1] columns, const int32_t[::1] counts,
+                 const int32_t[::1] labels, size start, size stop, int32_t[::1] out_columns,
+                 float[::1] out_values):
+    """Give the columns new, distinct numbers and sort each row by them.
+
+    An entry's place is the number of lower labels in its row, a count with no branch to miss.
+    """
+    cdef size i, e, j, first, n, longest = 0, place
+    for i in range(start, stop):
+        longest = max(longest, offsets[i + 1] - offsets[i])
+    cdef Scratch memory = Scratch(4 * longest)
+    cdef int32_t* row = <int32_t*>memory.memory
+    with nogil:
+        for i in range(start, stop):
+            first, n = offsets[i], offsets[i + 1] - offsets[i]
+            for e in range(n):
+                row[e] = labels[columns[first + e]]
+            if n > 256:
+                with gil:
+                    order = np.argsort(<int32_t[:n]>row)
+                    np.asarray(out_columns[first:first + n])[:] = np.take(<int32_t[:n]>row, order)
+                    np.asarray(out_values[first:first + n])[:] = np.take(counts, first + order)
+                continue
+            for j in range(LANES):
+                row[n + j] = 0x7FFFFFFF
+            for e in range(n):
+                place = first
+                for j in range(whole_vectors(n) // LANES):
+                    place += count_below(load_ids(row + j * LANES), row[e])
+                out_columns[place], out_values[place] = row[e], counts[first + e]

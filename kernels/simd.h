@@ -158,6 +158,13 @@ OP ivec ids_from(int32_t first) {
     static const int32_t steps[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return load_ids(steps) + first;
 }
+OP int count_below(ivec ids, int32_t limit) {
+#ifdef __AVX512F__
+    return count_bits(_mm512_cmplt_epi32_mask((__m512i)ids, _mm512_set1_epi32(limit)));
+#else
+    return count_bits(bits_of(ids < limit));
+#endif
+}
 OP vec lane_numbers(void) { return __builtin_convertvector(ids_from(0), vec); }
 
 #if VECTOR_BYTES == 32

@@ -35,6 +35,7 @@ cdef extern from "simd.h" nogil:
     int count_bits(unsigned bits)
     ivec load_ids(const int32_t* source)
     ivec ids_from(int32_t first)
+    int count_below(ivec ids, int32_t limit)
     vec lane_numbers()
     void compress(unsigned bits, vec v, ivec ids, float* to, int32_t* ids_to)
     int instruction_set_count()

@@ -167,3 +167,22 @@ def sum_rows(
 def scale_rows(
     lists: Lists, row_scale: ndarray, column_scale: ndarray, start: int, stop: int, out: ndarray
 ) -> None: ...
+def total_columns(
+    offsets: ndarray,
+    columns: ndarray,
+    counts: ndarray,
+    marks: ndarray | None,
+    start: int,
+    stop: int,
+    out: ndarray,
+) -> None: ...
+def relabel_rows(
+    offsets: ndarray,
+    columns: ndarray,
+    counts: ndarray,
+    labels: ndarray,
+    start: int,
+    stop: int,
+    out_columns: ndarray,
+    out_values: ndarray,
+) -> None: ...

@@ -246,6 +246,15 @@ def scaled(
     return matrix.with_values(out)
 
 
+def log1p(matrix: Csr, threads: int | None) -> Csr:
+    """log(1 + value) for each entry."""
+    values, out = matrix.values, np.empty_like(matrix.values)
+    run(
+        lambda start, stop: np.log1p(values[start:stop], out[start:stop]), cut(len(out), 2), threads
+    )
+    return matrix.with_values(out)
+
+
 def inverse_power(values: np.ndarray, power: float = 1) -> np.ndarray:
     """values ** −power, and 0 where a value is 0."""
     return np.power(values, -power, out=np.zeros(len(values)), where=values > 0, dtype=float)

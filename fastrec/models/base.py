@@ -205,7 +205,8 @@ class Model(Configurable):
         """
         check_baskets("baskets", baskets)
         catalogue, learned, *_ = self._state
-        visits = Visits.of(baskets, baskets.items.codes(catalogue.items), self.threads)
+        labels = catalogue.items.codes(baskets.items)
+        visits = Visits.of(baskets, labels, len(catalogue.items), self.threads)
         known = {name: learned[name] for name in self._per_customer}
         catalogue, described = merge_customers(
             catalogue, known, baskets.customers, visits, self._describe(learned, visits), replace
@@ -231,7 +232,8 @@ class Model(Configurable):
         if count == 1:
             return ranking.Job(part, [0, 1], width)
         per_query = 500 + width * self._item_cost
-        bounds = cut(offsets_from(queries.sizes), per_query, 30, 1_000_000, multiple=6)
+        together = 48 if count >= 384 else 6  # item vectors are read once for this many queries
+        bounds = cut(offsets_from(queries.sizes), per_query, 30, 1_000_000, together)
         return ranking.Job(part, bounds, width)
 
     def ranks(self, queries: Queries, targets: Csr) -> np.ndarray:

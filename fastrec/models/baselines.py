@@ -43,5 +43,5 @@ class BoughtTogether(Model):
         return {"similarity": similarity(baskets, "cosine", threads=self.threads)}
 
     def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
-        table, history = native.Table(learned["similarity"]), catalogue.log_history()
+        table, history = native.Table(learned["similarity"]), catalogue.log_history(self.threads)
         return lambda queries: native.Sums(queries.carts_or(history), table)

@@ -12,10 +12,10 @@ import numpy as np
 from fastrec._kernels import native
 from fastrec.data.baskets import Baskets
 from fastrec.data.ids import Ids, as_list, id_text
-from fastrec.engine.sparse import Csr
+from fastrec.engine.sparse import Csr, log1p
 from fastrec.models.queries import Queries
 from fastrec.models.settings import check_choice, check_number
-from fastrec.models.visits import Visits
+from fastrec.models.visits import Visits, days_of, lines_of
 
 REPEATS = ("allow", "exclude", "only")
 
@@ -33,21 +33,17 @@ class Catalogue:
 
     @classmethod
     def of(cls, baskets: Baskets, threads: int | None) -> tuple[Catalogue, Visits]:
-        lines = lines_sold(baskets)
+        lines, last_sold = lines_of(baskets).totals(days_of(baskets), threads)
         order = np.argsort(-lines, kind="stable")
-        visits = Visits.of(baskets, order, threads)
-        idle_days = None
-        if visits.days is not None:
-            last = np.full(len(order), -np.inf)
-            np.maximum.at(last, visits.baskets.columns, visits.days.repeat(baskets.sizes))
-            idle_days = last.max() - last
+        visits = Visits.of(baskets, np.argsort(order), len(order), threads)
+        idle_days = None if visits.days is None else last_sold.max() - last_sold[order]
         names = None if baskets.names is None else baskets.names[order]
         items, popularity = baskets.items.take(order), lines[order].astype(np.float32)
         return cls(items, names, popularity, idle_days, baskets.customers, visits.history), visits
 
-    def log_history(self) -> Csr:
+    def log_history(self, threads: int | None = None) -> Csr:
         """Customers × items log(1 + lines)."""
-        return self.history.with_values(np.log1p(self.history.values))
+        return log1p(self.history, threads)
 
     def queries(self, baskets: Any, customers: Any) -> tuple[Queries, list[Any]]:
         """The queries for lists of item ids, and the ids among them that are unknown."""
@@ -124,7 +120,7 @@ class Catalogue:
 
 
 def lines_sold(baskets: Baskets) -> np.ndarray:
-    return np.bincount(baskets.item_codes, baskets.counts, baskets.n_items)
+    return lines_of(baskets).totals(None, 1)[0]
 
 
 class _ByCustomer(dict[str | None, list[Any]]):

@@ -93,7 +93,7 @@ class ItemCF(Model):
         return scaled(purchases, by_row, None, self.threads)
 
     def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
-        shares = self._shares(catalogue.log_history())
+        shares = self._shares(catalogue.log_history(self.threads))
         weights = native.Table(learned["weights"], learned["guest_weights"])
         cart_scores = self._cart_scorer(learned)
         return lambda queries: native.Weighted(

@@ -34,7 +34,7 @@ class RandomWalk(Model):
         return {"walk": walk}
 
     def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
-        table, history = native.Table(learned["walk"]), catalogue.log_history()
+        table, history = native.Table(learned["walk"]), catalogue.log_history(self.threads)
         return lambda queries: native.Sums(queries.carts_or(history), table)
 
 

@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from fastrec.data.baskets import Baskets
+from fastrec.engine.counts import Counts
 from fastrec.engine.products import top_product
-from fastrec.engine.sparse import Csr, stack, take_rows, transpose
+from fastrec.engine.sparse import Csr, log1p, offsets_from, stack, take_rows, transpose
 
 # Training that is quadratic in a basket's size sees at most this many of its items.
 SAMPLED_ITEMS = 256
@@ -27,15 +28,10 @@ class Visits:
     threads: int | None
 
     @classmethod
-    def of(cls, baskets: Baskets, columns: np.ndarray, threads: int | None) -> Visits:
-        """`columns[j]` is the code in `baskets` of the catalogue's item j, or −1."""
-        counts = baskets.counts.astype(np.float32)
-        matrix = Csr(baskets.offsets, baskets.item_codes, counts, baskets.n_items)
-        by_item = take_rows(transpose(matrix, threads), columns, threads)
-        days = None if baskets.times is None else baskets.times.astype(np.int64) / 86_400
-        return cls(
-            transpose(by_item, threads), baskets.customer_codes, days, baskets.n_customers, threads
-        )
+    def of(cls, baskets: Baskets, labels: np.ndarray, n_items: int, threads: int | None) -> Visits:
+        """`labels` has the catalogue's code for each item of `baskets`, or −1."""
+        matrix = lines_of(baskets).relabelled(labels, n_items, threads)
+        return cls(matrix, baskets.customer_codes, days_of(baskets), baskets.n_customers, threads)
 
     @property
     def n_items(self) -> int:
@@ -45,7 +41,7 @@ class Visits:
     def by_customer(self) -> Csr:
         """Customers × baskets: 1 where the basket is the customer's."""
         known = self.customers >= 0
-        offsets = np.concatenate([[0], np.cumsum(known)])
+        offsets = offsets_from(known)
         owners = Csr(offsets, self.customers[known], np.ones(offsets[-1], "f4"), self.n_customers)
         return transpose(owners, self.threads)
 
@@ -59,7 +55,7 @@ class Visits:
         counts, guests = self.history, np.flatnonzero(self.customers < 0)
         if len(guests):
             counts = stack([counts, take_rows(self.baskets, guests, self.threads)])
-        return counts.with_values(np.log1p(counts.values))
+        return log1p(counts, self.threads)
 
     def sampled(self, seed: int) -> Visits:
         """The same visits, with each large basket cut to a random SAMPLED_ITEMS of its items."""
@@ -71,3 +67,11 @@ class Visits:
         for start, size in zip(self.baskets.offsets[large], sizes[large], strict=True):
             keep[start + generator.permutation(size)[SAMPLED_ITEMS:]] = False
         return replace(self, baskets=self.baskets.where(keep))
+
+
+def lines_of(baskets: Baskets) -> Counts:
+    return Counts(baskets.offsets, baskets.item_codes, baskets.counts, baskets.n_items)
+
+
+def days_of(baskets: Baskets) -> np.ndarray | None:
+    return None if baskets.times is None else baskets.times.view(np.int64) / 86_400

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.engine.dense import pad
-from fastrec.engine.sparse import Csr, inverse_power, row_sums, scaled
+from fastrec.engine.sparse import Csr, inverse_power, log1p, row_sums, scaled
 from fastrec.models.base import Learned
 from fastrec.models.queries import Queries
 from fastrec.models.ranker.customers import last_visits
@@ -75,7 +75,7 @@ class Signals:
         self.shop = native.Shop(pad(counted["items"]), history, counted["masks"], counted["ages"])
         self.cart_tables = [native.Table(counted[name]) for name in CART_TABLES]
         self.history_tables = [native.Table(counted[name]) for name in HISTORY_TABLES]
-        tastes = history.with_values(np.log1p(history.values))
+        tastes = log1p(history, threads)
         norms = inverse_power(row_sums(tastes, threads, squared=True), 0.5)
         self.tastes = scaled(tastes, norms, None, threads)
 
