@@ -11,6 +11,7 @@ import pandas as pd
 
 import fastrec as fr
 from fastrec.engine import products
+from fastrec.models import item_cf
 
 MODELS = [
     fr.BoughtTogether(),
@@ -27,7 +28,16 @@ METRICS = ["wHR(loo)", "HLU", "R@10"]
 def report(baskets: fr.Baskets) -> pd.DataFrame:
     train, test = baskets.split(test_size=0.2)
     pruned = fr.evaluate(MODELS, train, test)[METRICS]
-    with patch.object(products, "MATRIX_BUDGET", 2**40):
+    walks, walk_matrix = [], item_cf.walk_matrix
+
+    def same_walk(*arguments):  # every ItemCF here needs the same large inverse
+        walks[:] = walks or [walk_matrix(*arguments)]
+        return walks[0]
+
+    with (
+        patch.object(products, "MATRIX_BUDGET", 2**40),
+        patch.object(item_cf, "walk_matrix", same_walk),
+    ):
         dense = fr.evaluate(MODELS, train, test)[METRICS]
     change = 100 * (pruned / dense - 1)
     return pd.concat({"dense": dense, "pruned": pruned, "change %": change}, axis=1).round(2)

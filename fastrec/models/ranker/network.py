@@ -16,7 +16,7 @@ _BATCH = 256  # queries
 _EPOCHS, _FEWEST_STEPS = 4, 150
 _STEPS_AT_ONCE = 50  # between looks for Ctrl-C
 _RATE = 0.012
-_DECAY = 30.0  # the pull towards common sense, against the loss summed over all queries
+_DECAY = 15.0  # the pull towards common sense, against the loss summed over all queries
 _OWN = len(CANDIDATE_SIGNALS)
 _CONSTANT = SIGNALS.index("constant")
 

@@ -13,8 +13,8 @@ from fastrec.models.ranker.tables import DENSE_ITEMS
 from fastrec.models.visits import Visits
 
 _HORIZON = 0.25  # the share of the baskets that are asked about after a cut
-NETWORKS = 4
-_FEWEST_QUERIES, _MOST_QUERIES = 20_000, 120_000
+NETWORKS = 6
+_FEWEST_QUERIES, _MOST_QUERIES = 20_000, 90_000
 _SCORES = 2e9  # queries × items: a query scores the whole catalogue, to draw its rivals
 _COUNTING = 6e9  # rough nanoseconds for all the cuts
 

@@ -1,0 +1,63 @@
+"""A model saved by any release opens in this one, and gives the scores that it gave then.
+
+After raising FORMAT_VERSION, run this file as a script to add the new version's folder.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastrec as fr
+from fastrec.engine import products
+from fastrec.models.registry import MODULES
+from fastrec.models.storage import FORMAT_VERSION
+
+SAVED = Path(__file__).parent / "saved"
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*/*.fastrec")), ids=lambda path: path.stem)
+def test_a_saved_model_opens_whole(path):
+    then = json.loads((path.parent / "answers.json").read_text())
+    model, answer = fr.load(path), then["models"][path.stem]
+    settings = {name: repr(value) for name, value in model.get_params().items()}
+    assert answer["settings"].items() <= settings.items()
+    assert model.items.tolist() == then["items"]
+    scores = model.score(then["carts"], then["customers"])
+    np.testing.assert_allclose(scores, answer["scores"], rtol=1e-3, atol=1e-4)
+    assert len(model.similar_items(then["items"][0], 3, sold_within=999).names) == 3
+
+
+def test_every_model_has_a_file_in_the_current_version():
+    paths = (SAVED / str(FORMAT_VERSION)).glob("*.fastrec")
+    assert {type(fr.load(path)).__name__ for path in paths} == set(MODULES)
+
+
+def write_current_version():
+    lines = fr.datasets.synthetic(customers=25, items=12, lines=700, guests=0.1).to_frame()
+    lines["name"] = "Item " + lines["item"].astype(str)
+    lines["item"] = lines["item"].astype(str).str.zfill(4)
+    shop, folder = fr.read(lines.drop(columns="count")), SAVED / str(FORMAT_VERSION)
+    folder.mkdir(parents=True)
+    hybrid = fr.ItemCF(fr.ALS(3), walk=True)
+    models = [fr.ALS(5), fr.BSFM(5), fr.AssociationRules(3), fr.BasketRanker(0.1), fr.ItemCF()]
+    models += [fr.Popularity(), fr.PersonalFrequency(), fr.BoughtTogether(), fr.RandomWalk()]
+    fitted = {type(model).__name__: model.fit(shop) for model in models} | {
+        "Hybrid": hybrid.fit(shop)
+    }
+    products.MATRIX_BUDGET = 1
+    fitted["Pruned"] = fr.ItemCF(walk=True).fit(shop)
+    items, customer = hybrid.items.tolist(), hybrid.customers.tolist()[0]
+    carts, customers, answers = [items[:2], items[3:4], []], [customer, None, customer], {}
+    for name, model in fitted.items():
+        model.save(folder / f"{name}.fastrec")
+        settings = {name: repr(value) for name, value in model.get_params().items()}
+        scores = model.score(carts, customers).astype(float).round(5).tolist()
+        answers[name] = {"settings": settings, "scores": scores}
+    then = {"items": items, "carts": carts, "customers": customers, "models": answers}
+    (folder / "answers.json").write_text(json.dumps(then) + "\n")
+
+
+if __name__ == "__main__":
+    write_current_version()
