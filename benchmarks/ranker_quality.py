@@ -1,7 +1,7 @@
 """The figures of docs/basket-ranker.md: `python benchmarks/ranker_quality.py PART [DATA ...]`.
 
-PART is `quality` or `new-items` (on test data), or `signals` or `long-tail`. DATA is `huynh`,
-`le`, `products` (all Ta-Feng), or the path of an export, whose last fifth is its test data.
+PART is `quality`, `models` or `new-items` (on test data), or `signals` or `long-tail`. DATA is
+`huynh`, `le`, `products` (all Ta-Feng), or the path of an export, which tests on its last fifth.
 """
 
 import sys
@@ -79,6 +79,14 @@ def quality(data: str) -> pd.DataFrame:
     return frame.assign(ratio=frame[RANKER] / frame["its"])
 
 
+def models(data: str) -> pd.DataFrame:
+    """Every model's wHR(loo), and its R@10 with carts of 2 and 0 items."""
+    options = {"metrics": ["wHR(loo)", "R@10"], "cart_size": [None, 2, 0], "confidence": None}
+    frame = fr.evaluate({RANKER: fr.BasketRanker(), **OTHERS}, *splits(data, False), **options)
+    carts = {f"R@10, cart of {size}": frame["R@10"].xs(size) for size in (2, 0)}
+    return pd.DataFrame({"wHR(loo)": frame["wHR(loo)"].dropna().droplevel(0), **carts})
+
+
 def new_items(data: str) -> pd.DataFrame:
     """R@10 with `repeats="exclude"`, for one item a basket that is new to a known customer."""
     train, test = splits(data, validation=False)
@@ -142,7 +150,13 @@ def long_tail(data: str) -> pd.DataFrame:
     return frame
 
 
-PARTS = {"quality": quality, "new-items": new_items, "signals": ablation, "long-tail": long_tail}
+PARTS = {
+    "quality": quality,
+    "models": models,
+    "new-items": new_items,
+    "signals": ablation,
+    "long-tail": long_tail,
+}
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or sys.argv[1] not in PARTS:

@@ -79,7 +79,7 @@ def chart(results, path):
         low, high = min(values), max(values)
         axes.barh(place, low - 1, 0.6, left=1, color="#2a6f97")
         axes.barh(place, high - low, 0.6, left=low, color="#a9d6e5")
-        text = f"{low:.1f}×" if len(values) == 1 else f"{low:.1f} to {high:.1f}×"
+        text = f"{low:.1f}×" if high - low < 0.1 else f"{low:.1f} to {high:.1f}×"
         axes.text(1.05 * max(high, 1), place, text, va="center")
     labels = [f"{work} ({', '.join(sorted(peers_of[work]))})" for work in ratios]
     axes.set_yticks(range(len(ratios)), labels)
