@@ -11,12 +11,18 @@ from typing import NoReturn
 from fastrec.cli.errors import describe, respell
 from fastrec.cli.text import note
 
+_INTERRUPTED = 130
+
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no partial file is left
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
+    if status == _INTERRUPTED:
+        # If the interrupt landed inside an import, Python would raise it again on its way out.
+        sys.stderr.flush()
+        os._exit(status)
     if status:
         # Python flushes on its way out, which would fail again on a closed pipe or a full disk.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
