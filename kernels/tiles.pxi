@@ -99,7 +99,6 @@ cdef inline void shaped_strip(const real* a, const real* b, real* c, Layout at, 
 
 
 cdef size STRIP = TILE_VECTORS * LANES
-STRIP_COLUMNS = STRIP
 
 
 cdef void strip(const real* a, const real* b, real* c, Layout at, size depth, size rows,

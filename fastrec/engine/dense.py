@@ -42,13 +42,25 @@ def pad(array: np.ndarray, dtype: Any = np.float32, threads: int | None = 1) -> 
 
 def fill_normal(out: np.ndarray, scale: float, seed: int, threads: int | None) -> None:
     """Fill with N(0, scale²)."""
+    _fill(out, "standard_normal", 5, scale, seed, threads)
+
+
+def fill_uniform(out: np.ndarray, scale: float, seed: int, threads: int | None) -> None:
+    """Fill uniformly from [0, scale)."""
+    _fill(out, "random", 2, scale, seed, threads)
+
+
+def _fill(
+    out: np.ndarray, method: str, cost: float, scale: float, seed: int, threads: int | None
+) -> None:
+    """Each chunk has its own generator, so `cost`, which sizes chunks, also shapes the numbers."""
 
     def draw(start: int, stop: int) -> None:
         part = out[start:stop]
         generator = np.random.default_rng([seed, start])
-        np.multiply(generator.standard_normal(part.shape, np.float32), scale, out=part)
+        np.multiply(getattr(generator, method)(part.shape, np.float32), scale, out=part)
 
-    run(draw, cut(len(out), 5 * out.shape[1]), threads)
+    run(draw, cut(len(out), cost * out.shape[1]), threads)
 
 
 def matmul(left: np.ndarray, right: np.ndarray, threads: int | None) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastrec.engine import als
+from fastrec.engine.dense import fill_uniform
 from fastrec.engine.progress import steps
 from fastrec.engine.sparse import Csr, as_csr
 from fastrec.engine.threads import cut, run
@@ -98,19 +99,10 @@ def _solver(model: Any, confidence: Csr) -> als.Solver:
             raise ValueError(f"factors must be {als.MAX_FACTORS} or fewer, not {k}")
         items = np.empty((confidence.width, k), confidence.values.dtype)
         seed = int(check_random_state(model.random_state).integers(2**63))
-        _fill_uniform(items, seed, threads)
+        fill_uniform(items, _START_SCALE, seed, threads)
     regularization = finite_number(model.regularization, "regularization", 0)
     cg_steps = min(whole_number(model.cg_steps, "cg_steps", 1), 4 * als.MAX_FACTORS)
     return als.Solver(confidence, items, users, regularization, not model.use_cg, threads, cg_steps)
-
-
-def _fill_uniform(out: np.ndarray, seed: int, threads: int | None) -> None:
-    def draw(start: int, stop: int) -> None:
-        part = out[start:stop]
-        drawn = np.random.default_rng([seed, start]).random(part.shape, np.float32)
-        np.multiply(drawn, _START_SCALE, out=part)
-
-    run(draw, cut(len(out), 2 * out.shape[1]), threads)
 
 
 def _warm_start(factors: Any, name: str, count: int) -> np.ndarray | None:
