@@ -4,6 +4,7 @@ import os
 import platform
 from pathlib import Path
 
+import numpy as np
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
@@ -18,12 +19,13 @@ FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv", "-W
 EXTRA = os.environ.get("FASTREC_CFLAGS", "").split()  # unlike CFLAGS, these come last and win
 # The kernels rely on inlining to turn their size arguments into constants.
 MACROS = [("CYTHON_INLINE", "inline __attribute__((always_inline))")]
+MACROS += [("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")]
 
 extensions = [
     Extension(
         f"fastrec._kernels.{precision}_{name}",
         [f"kernels/{precision}_{name}.pyx"],
-        include_dirs=["kernels"],
+        include_dirs=["kernels", np.get_include()],
         depends=sorted(str(path) for path in Path("kernels").iterdir()),
         define_macros=[*MACROS, (f"FASTREC_{precision.upper()}", "1")],
         extra_compile_args=FLAGS + flags + EXTRA,

@@ -6,9 +6,11 @@ from scipy import sparse
 from shapes import huynh_split
 
 import fastrec as fr
+from fastrec.evaluation.plan import HIT_RATES
 
 
 def numpy_metrics(model, test):
+    """It is given the ids' codes and the customers' shares for nothing."""
     similarity, walk = (np.array(model._state.learned[name]) for name in ("evidence", "weights"))
     history = model.catalogue.log_history().to_scipy()
     shares = sparse.diags(history.sum(1) ** np.float32(-0.7)) @ history
@@ -24,6 +26,14 @@ def numpy_metrics(model, test):
         entries = np.ones(keep.sum(), "f4"), (basket[keep], items[keep])
         return sparse.csr_array(entries, (len(test), len(share)))
 
+    def without(keys, count, weights):
+        """Each basket's `count` items with the lowest keys, and the scores of its others."""
+        hidden = np.lexsort((keys, basket))[test.offsets[:-1, None] + np.arange(count)]
+        cart = carts(~np.isin(np.arange(len(items)), hidden))
+        scores = cart @ similarity * weights
+        scores[cart.nonzero()] = -np.inf
+        return items[hidden], scores
+
     def measure():
         weights, whole = shares[customers] @ walk, carts(items >= 0)
         sums, inside, rank = whole @ similarity, whole.toarray() > 0, np.empty(len(items))
@@ -33,21 +43,20 @@ def numpy_metrics(model, test):
             known[np.arange(len(b)), hidden] = False
             scores[known] = -np.inf
             rank[start : start + 256] = ranks(scores, hidden)
-        weight = 1 - share[items]
+        weight, random = 1 - share[items], np.random.default_rng(0).permutation(len(items))
         hits = np.bincount(basket, weight * (rank == 1))
+        offers = np.argpartition(without(random, 1, weights)[1], -10)[:, -10:]
         metrics = {
             "wHR(loo)": np.mean(hits / np.bincount(basket, weight)),
             "macroHR(loo)": np.mean(hits / test.sizes),
             "HLU": np.mean(2 ** ((1 - rank) / 4)),
             "R@10": np.mean(rank <= 10),
+            "NDCG@10": np.mean((rank <= 10) / np.log2(1 + rank)),
+            "coverage@10": np.count_nonzero(np.bincount(offers.ravel())) / len(share),
         }
-        for name, keys in (("pop", -items), ("rnd", np.random.default_rng(0).random(len(items)))):
-            order = np.lexsort((keys, basket))
-            hidden = order[test.offsets[:-1, None] + np.arange(3)]
-            cart = carts(~np.isin(np.arange(len(items)), hidden))
-            scores = cart @ similarity * weights
-            scores[cart.nonzero()] = -np.inf
-            best = np.min([ranks(scores, items[column]) for column in hidden.T], axis=0)
+        for name, keys in (("pop", -items), ("rnd", random)):
+            hidden, scores = without(keys, 3, weights)
+            best = np.min([ranks(scores, column) for column in hidden.T], axis=0)
             metrics[f"bHR({name})"] = np.mean(best <= 3)
         return {name: 100 * value for name, value in metrics.items()}
 
@@ -64,8 +73,8 @@ def test_every_metric(race, case):
         return lambda: fr.evaluate(model, train, test, fit=False, confidence=None).iloc[0]
 
     def agree(ours, theirs):
-        for name in ("wHR(loo)", "macroHR(loo)", "HLU", "R@10", "bHR(pop)", "bHR(rnd)"):
-            assert ours[name] == pytest.approx(theirs[name], abs=1.5 if "rnd" in name else 0.05)
+        for name in (*HIT_RATES, "HLU", "R@10", "NDCG@10", "coverage@10"):
+            assert ours[name] == pytest.approx(theirs[name], abs=0.05)
 
     entrants = {"fastrec": ours, "numpy": lambda _: numpy_metrics(model, test)}
     race("Leave-one-out metrics", case, 15, entrants, agree)

@@ -1,7 +1,7 @@
 # Implicit ALS in the basis where the fixed side's Gram matrix, penalty included, is the identity.
 # Row x then solves (I + Σ (|c| − 1) y yᵀ) x = Σ max(c, 0) y over its entries, and a step of
 # conjugate gradients costs entries × width.
-from libc.math cimport fabs
+from libc.math cimport fabs, logf
 
 cdef enum:
     ALS_BLOCK = 48  # rows rotated, solved and added to the Gram matrix while in cache
@@ -177,25 +177,39 @@ cdef void solve_block(const Problem* problem, const int64_t* offsets, size rows,
         rows -= n
 
 
-def als_solve(const int64_t[::1] offsets, const int32_t[::1] columns, const real[::1] confidence,
-              const real[:, ::1] fixed, const real[:, ::1] lower, int steps, real tolerance,
-              real[:, ::1] x, real[:, ::1] gram):
-    """Improve the rows `x`, after moving them to the basis of `fixed` by `lower`, and add their
-    Gram matrix to `gram`. Either may be None. A row stops at a residual of tolerance × ‖x‖."""
-    cdef size width = x.shape[1], start = 0, n
-    cdef Problem problem = Problem(&columns[0], &confidence[0], &fixed[0, 0], width,
-                                   columns.shape[0])
+def als_solve(confidence, size first, fixed, lower, int steps, real tolerance, x, gram):
+    """Improve the rows `x`, which go with the rows of `confidence` from `first` on, after moving
+    them to the basis of `fixed` by `lower`, and add their Gram matrix to `gram`. Either may be
+    None. A row stops at a residual of tolerance × ‖x‖."""
+    offsets, columns, values, _ = confidence
+    cdef real* rows = <real*>data_of(x, b"f", sizeof(real), 2)
+    cdef const real* triangle = <const real*>data_or_null(lower, b"f", sizeof(real), 2)
+    cdef real* products = <real*>data_or_null(gram, b"f", sizeof(real), 2)
+    cdef const int64_t* offset = <const int64_t*>data_of(offsets, b"i", 8) + first
+    cdef size height = length_of(x), width = length_of(x, 1), start = 0, n
+    cdef Problem problem = Problem(
+        <const int32_t*>data_of(columns, b"i", 4), <const real*>data_of(values, b"f", sizeof(real)),
+        <const real*>data_of(fixed, b"f", sizeof(real), 2), width, length_of(columns))
     cdef Scratch work = Scratch((3 * ALS_GROUP + 1) * width * sizeof(real))
     with nogil:
-        while start < x.shape[0]:
-            n = min(<size>ALS_BLOCK, x.shape[0] - start)
-            if lower is not None:
-                rotate(&x[start, 0], n, width, &lower[0, 0], LOWER)
-            solve_block(&problem, &offsets[start], n, &x[start, 0], <real*>work.memory, steps,
+        while start < height:
+            n = min(<size>ALS_BLOCK, height - start)
+            if triangle:
+                rotate(rows + start * width, n, width, triangle, LOWER)
+            solve_block(&problem, offset + start, n, rows + start * width, <real*>work.memory, steps,
                         tolerance * tolerance)
-            if gram is not None:
-                add_gram(&x[start, 0], n, width, &gram[0, 0])
+            if products:
+                add_gram(rows + start * width, n, width, products)
             start += n
+
+
+def als_confidences(lines, real scale):
+    """Turn counts of lines into 1 + scale × log(1 + lines), in place."""
+    cdef real* values = <real*>data_of(lines, b"f", sizeof(real))
+    cdef size e, count = length_of(lines)
+    with nogil:
+        for e in range(count):
+            values[e] = 1 + scale * logf(1 + values[e])
 
 
 def als_whiten(const real[:, ::1] upper, real[:, ::1] x):

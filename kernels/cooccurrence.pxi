@@ -93,40 +93,63 @@ cdef inline void drain_touched(Best* best, float* sums, uint8_t* touched, size c
         flags &= flags - 1
 
 
-def product_rows(Lists left, Lists right, size width, size keep, Filter filter, bint ranked,
-                 Accumulator accumulator, size start, size stop, int32_t[::1] counts,
-                 int32_t[::1] columns, float[::1] values):
-    """Write the `keep` largest non-zero entries of rows start..stop of left × right, end to end."""
-    cdef Scratch memory = Scratch(best_bytes(keep))
+cdef size product_row(Lists left, size q, Lists right, Filter filter, bint ranked,
+                      Accumulator accumulator, Best best, int32_t* columns,
+                      float* values) noexcept nogil:
+    """Write the largest non-zero entries of row q of left × right, and return how many."""
     cdef float* sums = accumulator.sums
     cdef uint8_t* touched = accumulator.touched
-    cdef const float* ceiling = filter.ceiling_or_null() if filter is not None else NULL
-    cdef size q, e, work, at = 0, column
-    cdef bint quiet
-    cdef Span row
-    cdef Best best
+    cdef size width = right.width, work = 0, e = 0, column
+    cdef Span row = span_of(left, q)
+    while e < row.length and work * 24 < width:
+        work += span_of(right, row.columns[e]).length
+        e += 1
+    # A busy row is scanned whole; a quiet one only where it was touched.
+    cdef bint quiet = work * 24 < width
+    if quiet:
+        add_rows(row, right, sums, touched)
+    else:
+        add_rows(row, right, sums, NULL)
+    filter.strike(q, sums, 0, width, 0)
+    for e in range((width + STRETCH - 1) // STRETCH):
+        column = e * STRETCH
+        if quiet:
+            drain_touched(&best, sums, touched + 64 * e, column, width, filter.ceiling)
+        else:
+            drain(&best, sums, column, whole_vectors(min(<size>STRETCH, width - column)) // LANES,
+                  width, filter.ceiling)
+    write_best(&best, ranked, columns, values)
+    return best.count
+
+
+def product_rows(Lists left, Lists right, size keep, Filter filter not None, bint ranked,
+                 Accumulator accumulator, size start, size stop, int32_t[::1] counts,
+                 int32_t[::1] columns, float[::1] values):
+    """Write the `keep` best entries of rows start..stop of left × right, end to end."""
+    cdef Scratch memory = Scratch(best_bytes(keep))
+    cdef size q, at = 0
     with nogil:
         for q in range(start, stop):
-            row, work, e = span_of(left, q), 0, 0
-            while e < row.length and work * 24 < width:
-                work += span_of(right, row.columns[e]).length
-                e += 1
-            # A busy row is scanned whole; a quiet one only where it was touched.
-            quiet = work * 24 < width
-            if quiet:
-                add_rows(row, right, sums, touched)
-            else:
-                add_rows(row, right, sums, NULL)
-            if filter is not None:
-                filter.strike(q, sums, 0, width, 0)
-            best = empty_best(memory.memory, keep)
-            for e in range((width + STRETCH - 1) // STRETCH):
-                column = e * STRETCH
-                if quiet:
-                    drain_touched(&best, sums, touched + 64 * e, column, width, ceiling)
-                else:
-                    drain(&best, sums, column, STRETCH // LANES, width, ceiling)
-            write_best(&best, ranked, &columns[at], &values[at])
-            counts[q] = <int32_t>best.count
-            at += best.count
+            counts[q] = <int32_t>product_row(left, q, right, filter, ranked, accumulator,
+                                             empty_best(memory.memory, keep), &columns[at],
+                                             &values[at])
+            at += counts[q]
     return at
+
+
+def ranked_product(Lists row, Lists right, size keep, Filter filter not None,
+                   Accumulator accumulator):
+    """The same for one row and best first, as new arrays of columns and of float64 values."""
+    cdef Scratch memory = Scratch(best_bytes(keep) + 8 * keep)
+    cdef int32_t* found = <int32_t*>(<char*>memory.memory + best_bytes(keep))
+    cdef float* scores = <float*>(found + keep)
+    cdef size n = 0, i
+    if keep:
+        with nogil:
+            n = product_row(row, 0, right, filter, True, accumulator,
+                            empty_best(memory.memory, keep), found, scores)
+    columns, values = new_array(n, cnp.NPY_INT32), new_array(n, cnp.NPY_FLOAT64)
+    memcpy(cnp.PyArray_DATA(columns), found, 4 * n)
+    for i in range(n):
+        (<double*>cnp.PyArray_DATA(values))[i] = scores[i]
+    return columns, values

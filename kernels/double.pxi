@@ -2,5 +2,6 @@
 ctypedef double real
 
 include "simd.pxi"
+include "arrays.pxi"
 include "tiles.pxi"
 include "als.pxi"

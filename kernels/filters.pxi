@@ -12,19 +12,16 @@ cdef class Filter:
     cdef Lists first
     cdef Filter rest
     cdef Lists only
-    cdef const float[::1] ceiling
+    cdef const float* ceiling
+    cdef object ceiling_array
 
-    def __init__(self, excluded=(), Lists only=None, const float[::1] ceiling=None):
-        self.only, self.ceiling = only, ceiling
+    def __init__(self, excluded=(), Lists only=None, ceiling=None):
+        self.only, self.ceiling_array = only, ceiling
+        self.ceiling = <const float*>data_or_null(ceiling, b"f", 4)
         if excluded:
             self.first = excluded[0]
         if len(excluded) > 1:
             self.rest = Filter(excluded[1:])
-
-    cdef const float* ceiling_or_null(self) noexcept nogil:
-        if self.ceiling is None:
-            return NULL
-        return &self.ceiling[0]
 
     cdef void strike(self, size query, float* scores, size column, size columns,
                      float struck) noexcept nogil:
@@ -52,6 +49,6 @@ cdef class Filter:
     cdef void apply(self, size query, float* scores, size column, size columns) noexcept nogil:
         """Set what is left out to −∞, and with it a vector's worth after the last column."""
         self.strike(query, scores, column, columns, -INFINITY)
-        if self.ceiling is not None:
+        if self.ceiling:
             lower_to(scores, &self.ceiling[column], columns)
         store(scores + columns, splat(-INFINITY))

@@ -24,6 +24,7 @@ cdef struct Tuple:
     const int32_t* slots
     const float* values
     size field_start[MAX_FIELDS + 1]
+    size ahead  # how far the slots may be read past each entry
 
 
 cdef class Machine:
@@ -34,6 +35,7 @@ cdef class Machine:
 
     def __init__(self, float[:, ::1] records, size factors, field_ends, coupling, rates, penalties):
         cdef int f, g
+        require(records.shape[1] == 2 * whole_vectors(factors + 1), "lane k is not in the last vector")
         lanes = np.zeros((2 + len(field_ends), records.shape[1] // 2), np.float32)
         lanes[0, :factors], lanes[1, factors] = 1, 1
         lanes[2:, :factors + 1] = np.asarray(penalties)[:, None]
@@ -48,29 +50,34 @@ cdef class Machine:
 
     def score(self, Lists tuples, size start, size stop, float[::1] out):
         cdef Scratch partners = Scratch(4 * MAX_FIELDS * self.hyper.width)
-        cdef Span row
         cdef Tuple t
         cdef size q
         with nogil:
             for q in range(start, stop):
-                row = span_of(tuples, q)
-                t = tuple_of(&self.hyper, row, row.columns, self.hyper.fields)
+                t = tuple_of(&self.hyper, tuples, q, NULL, self.hyper.fields)
                 out[q] = forward(&self.hyper, &self.records[0, 0], self.records.shape[0] - 1, &t,
                                  <float*>partners.memory, self.hyper.fields, self.hyper.width)
 
 
-cdef inline Tuple tuple_of(const Hyper* hyper, Span row, const int32_t* slots,
+cdef inline Tuple tuple_of(const Hyper* hyper, Lists tuples, size q, const int32_t* feature_of,
                            int fields) noexcept nogil:
+    """Row q of tuples whose columns are slots; without `feature_of`, a slot is its feature."""
     cdef Tuple t
-    cdef size e = 0
+    cdef size e = 0, start = tuples.offsets[q], stop = tuples.offsets[q + 1]
     cdef int f
-    t.slots, t.values, t.field_start[0] = slots, row.values, 0
+    t.slots, t.values, t.field_start[0] = tuples.columns + start, tuples.values + start, 0
     for f in range(1, fields):
-        while e < row.length and row.columns[e] < hyper.field_end[f - 1]:
+        while start + e < stop and (
+                feature_of[t.slots[e]] if feature_of else t.slots[e]) < hyper.field_end[f - 1]:
             e += 1
         t.field_start[f] = e
-    t.field_start[fields] = row.length
+    t.field_start[fields] = stop - start
+    t.ahead = min(<size>FM_AHEAD, tuples.offsets[tuples.count] - stop)
     return t
+
+
+cdef inline float coupling_of(const Hyper* hyper, int f, int g, int fields) noexcept nogil:
+    return <float>1 if fields == 1 else hyper.coupling[f][g]
 
 
 cdef inline vec forward_lanes(const Hyper* hyper, const float* records, size bias, const Tuple* t,
@@ -86,7 +93,7 @@ cdef inline vec forward_lanes(const Hyper* hyper, const float* records, size bia
     for j in range(vectors):
         squares[j] = splat(0)
     for f in range(fields):
-        own = splat(hyper.coupling[f][f])
+        own = splat(coupling_of(hyper, f, f, fields))
         for j in range(vectors):
             sums[f][j] = splat(0)
         for e in range(t.field_start[f], t.field_start[f + 1]):
@@ -99,9 +106,9 @@ cdef inline vec forward_lanes(const Hyper* hyper, const float* records, size bia
         lane = first + j * LANES
         pairs, linear = splat(0) - squares[j], load(records + 2 * width * bias + lane)
         for f in range(fields):
-            partner = splat(hyper.coupling[f][0]) * sums[0][j]
+            partner = splat(coupling_of(hyper, f, 0, fields)) * sums[0][j]
             for g in range(1, fields):
-                partner = muladd(splat(hyper.coupling[f][g]), sums[g][j], partner)
+                partner = muladd(splat(coupling_of(hyper, f, g, fields)), sums[g][j], partner)
             pairs, linear = muladd(partner, sums[f][j], pairs), linear + sums[f][j]
             store(partners + f * width + lane, muladd(partner, load(hyper.factor_lanes + lane),
                                                       load(hyper.linear_lane + lane)))
@@ -140,31 +147,33 @@ cdef inline void adagrad(float* parameter, size width, vec value, vec gradient,
 cdef inline void backward_lanes(const Hyper* hyper, float* records, const Tuple* t, float slope,
                                 const float* partners, int fields, size width, bint penalised,
                                 size first, int vectors) noexcept nogil:
+    """A gradient is x × partner + (own × x² + λ) × value. Only the last vector can hold lanes
+    other than factors, so the others share one bracket."""
     cdef vec partner[AT_ONCE]
-    cdef vec own[AT_ONCE]
-    cdef vec penalty[AT_ONCE]
-    cdef vec step, x, value
+    cdef vec step, x, value, own, penalty, last_own, last_penalty, bracket
     cdef float* record
     cdef float* ahead
-    cdef size lane, e
+    cdef size e, last = first + (vectors - 1) * LANES
     cdef int f, j
     for f in range(fields):
-        step = splat(-hyper.rate[f])
+        step, own = splat(-hyper.rate[f]), splat(-slope * coupling_of(hyper, f, f, fields))
+        penalty = splat(hyper.penalty[f * width] if penalised else <float>0)
+        last_own = own * load(hyper.factor_lanes + last)
+        last_penalty = load(hyper.penalty + f * width + last) if penalised else splat(0)
         for j in range(vectors):
-            lane = first + j * LANES
-            partner[j] = splat(slope) * load(partners + f * width + lane)
-            own[j] = splat(-slope * hyper.coupling[f][f]) * load(hyper.factor_lanes + lane)
-            penalty[j] = load(hyper.penalty + f * width + lane) if penalised else splat(0)
+            partner[j] = splat(slope) * load(partners + f * width + first + j * LANES)
         for e in range(t.field_start[f], t.field_start[f + 1]):
             x, record = splat(t.values[e]), records + 2 * width * t.slots[e] + first
-            if vectors > 1:  # the slots run on into the next tuples, and have room to spare
-                ahead = records + 2 * width * t.slots[e + FM_AHEAD] + first
+            if vectors > 1:
+                ahead = records + 2 * width * t.slots[e + t.ahead] + first
                 prefetch_row(ahead, vectors * LANES)
                 prefetch_row(ahead + width, vectors * LANES)
             for j in range(vectors):
                 value = load(record + j * LANES)
-                adagrad(record + j * LANES, width, value,
-                        muladd(x, muladd(own[j] * x, value, partner[j]), penalty[j] * value), step)
+                bracket = muladd(own, x * x, penalty) if j < vectors - 1 else (
+                    muladd(last_own, x * x, last_penalty))
+                adagrad(record + j * LANES, width, value, muladd(bracket, value, x * partner[j]),
+                        step)
 
 
 cdef inline void backward(const Hyper* hyper, float* records, const Tuple* t, float slope,

@@ -1,135 +1,125 @@
 # Training the factorization machine on threads that never share a record. A shard trains on
 # private copies of the records that its batch touches, and the copies are merged in shard order.
 
-cdef inline float lookup(Span row, int32_t column) noexcept nogil:
-    cdef size low = 0, n = row.length
-    if n == 0:
-        return 0
-    while n > 1:
-        low += n // 2 if row.columns[low + n // 2] <= column else 0
-        n -= n // 2
-    return row.values[low] if row.columns[low] == column else 0
-
-
 cdef class Shard:
     """Private copies of the records that one batch touches."""
     cdef Machine machine
+    cdef Batch batch
     cdef int32_t[::1] slot_of  # by feature; −1 if untouched
-    cdef int32_t[::1] feature_of  # by slot
-    cdef int32_t[::1] touches  # by slot
-    cdef int32_t[::1] slots  # by entry of the batch
     cdef Scratch records
     cdef Scratch partners
-    cdef size used
-    cdef float tuple_length
+    cdef size room
 
     def __init__(self, Machine machine not None):
         self.machine = machine
         self.slot_of = np.full(machine.records.shape[0], -1, np.int32)
         self.partners = Scratch(4 * 2 * MAX_FIELDS * machine.hyper.width)
-        self.reserve(0)
 
-    cdef reserve(self, size entries):
-        cdef size slots = min(entries + 1, self.slot_of.shape[0])
-        self.slots = np.zeros(entries + FM_AHEAD, np.int32)
-        self.feature_of, self.touches = np.empty((2, slots), np.int32)
-        self.records = Scratch(4 * slots * self.machine.records.shape[1])
-
-    cdef void copy_in(self, const int32_t* columns, size entries, size tuples) noexcept nogil:
-        cdef size e, length = self.machine.records.shape[1], used = 1
-        cdef int32_t slot
-        cdef int32_t* slot_of = &self.slot_of[0]
-        cdef int32_t* touches = &self.touches[0]
-        cdef int32_t* slots = &self.slots[0]
-        self.feature_of[0], touches[0] = <int32_t>self.slot_of.shape[0] - 1, <int32_t>tuples
-        slot_of[self.feature_of[0]] = 0
-        for e in range(entries):
-            slot = slot_of[columns[e]]
-            if slot < 0:
-                slot = slot_of[columns[e]] = <int32_t>used
-                self.feature_of[slot], touches[slot] = columns[e], 0
-                used += 1
-            slots[e] = slot
-            touches[slot] += 1
-        for e in range(used):
-            prefetch_row(&self.machine.records[self.feature_of[min(e + 4, used - 1)], 0], length)
-            memcpy(<float*>self.records.memory + e * length,
-                   &self.machine.records[self.feature_of[e], 0], 4 * length)
-        self.used, self.tuple_length = used, 1 + entries / <float>max(tuples, 1)
-
-    def train(self, Lists tuples, const float[::1] labels, size start, size stop,
-              const int64_t[::1] groups=None, Lists ties=None):
-        """One pass over tuples start..stop, labelled ±1. Returns Σ max(0, −label × F).
-
-        With `ties`, each positive t in one of `groups` (offsets of tuples) also pays
-        ½ ties[target t, target m] (F(t) − F(m))², where m is the group's best other positive.
-        """
-        cdef size first = tuples.offsets[start], entries = tuples.offsets[stop] - first, e
-        cdef const Hyper* hyper = &self.machine.hyper
-        cdef double wrong = 0
-        for e in range(self.used):
-            self.slot_of[self.feature_of[e]] = -1
-        if entries + FM_AHEAD > self.slots.shape[0]:
-            self.reserve(entries + entries // 4)
+    cdef take_up(self, Batch batch):
+        cdef size slot, length = self.machine.records.shape[1]
+        if self.batch is not None:
+            for slot in range(self.batch.used):
+                self.slot_of[self.batch.feature_of[slot]] = -1
+        self.batch = batch
+        if not batch.used:
+            batch.number_slots(self.slot_of)
+        if batch.used > self.room:
+            self.room = min(batch.used + batch.used // 4, self.slot_of.shape[0])
+            self.records = Scratch(4 * self.room * length)
         with nogil:
-            self.copy_in(&tuples.columns[first], entries, stop - start)
-            if ties is not None:
-                for e in range(groups.shape[0] - 1):
-                    wrong += descend(self, tuples, &labels[0], first, groups[e], groups[e + 1],
-                                     MAX_FIELDS, hyper.width, ties, True)
+            for slot in range(batch.used):
+                prefetch_row(
+                    &self.machine.records[batch.feature_of[min(slot + 4, batch.used - 1)], 0], length)
+                self.slot_of[batch.feature_of[slot]] = <int32_t>slot
+                memcpy(<float*>self.records.memory + slot * length,
+                       &self.machine.records[batch.feature_of[slot], 0], 4 * length)
+
+    def train(self, Batch batch not None):
+        """One pass over the batch. Returns Σ max(0, −label × F)."""
+        cdef const Hyper* hyper = &self.machine.hyper
+        cdef size group
+        cdef double wrong = 0
+        self.take_up(batch)
+        with nogil:
+            if batch.ties is not None:
+                for group in range(batch.groups.shape[0] - 1):
+                    wrong += descend(self, batch.groups[group], batch.groups[group + 1], True)
             elif hyper.fields == MAX_FIELDS:
-                wrong = descend(self, tuples, &labels[0], first, start, stop, MAX_FIELDS,
-                                hyper.width, None, False)
+                wrong = descend(self, 0, batch.count, False)
             elif hyper.width == LANES:
-                wrong = descend(self, tuples, &labels[0], first, start, stop, 1, LANES, None, False)
+                wrong = descend_plain(self, LANES)
             else:
-                wrong = descend(self, tuples, &labels[0], first, start, stop, 1, hyper.width, None,
-                                False)
+                wrong = descend_plain(self, hyper.width)
         return wrong
 
 
-cdef inline Tuple local_tuple(Shard shard, Lists tuples, size first, size q,
-                              int fields) noexcept nogil:
-    return tuple_of(&shard.machine.hyper, span_of(tuples, q),
-                    &shard.slots[tuples.offsets[q] - first], fields)
+cdef inline float shortfall(float margin) noexcept nogil:
+    """max(0, −margin), without a branch that each wrong guess would miss."""
+    return (fabsf(margin) - margin) * <float>0.5
 
 
-cdef inline int32_t target_of(const Hyper* hyper, Lists tuples, size q,
-                              const Tuple* t) noexcept nogil:
-    return span_of(tuples, q).columns[t.field_start[TARGET_FIELD]] - hyper.field_end[0]
-
-
-cdef inline double descend(Shard shard, Lists tuples, const float* labels, size first, size start,
-                           size stop, int fields, size width, Lists ties,
-                           bint tied) noexcept nogil:
+cdef inline double descend_plain(Shard shard, size width) noexcept nogil:
+    """A tuple is scored just before the previous one's step, so that neither waits for the other's
+    sigmoid. That suits shuffled rows; a basket's tuples share too many features for it."""
     cdef Hyper hyper = shard.machine.hyper
+    cdef const float* labels = &shard.batch.labels[0]
+    cdef float* records = <float*>shard.records.memory
+    cdef float* partners = <float*>shard.partners.memory
+    cdef size q, count = shard.batch.count
+    cdef float margin, slope = 0, next_slope = 0
+    cdef double wrong = 0
+    cdef Tuple t
+    for q in range(count + 1):
+        if q < count:
+            t = tuple_of(&hyper, shard.batch.tuples, q, NULL, 1)
+            margin = labels[q] * forward(&hyper, records, 0, &t, partners + (q & 1) * width, 1, width)
+            next_slope = -labels[q] * miss_chance(margin)
+            wrong += shortfall(margin)
+        if q:
+            t = tuple_of(&hyper, shard.batch.tuples, q - 1, NULL, 1)
+            backward(&hyper, records, &t, slope, partners + (~q & 1) * width, 1, width, True)
+        slope = next_slope
+    return wrong
+
+
+cdef inline int32_t target_of(const Hyper* hyper, const int32_t* feature_of,
+                              const Tuple* t) noexcept nogil:
+    return feature_of[t.slots[t.field_start[TARGET_FIELD]]] - hyper.field_end[0]
+
+
+cdef inline double descend(Shard shard, size start, size stop, bint tied) noexcept nogil:
+    cdef Hyper hyper = shard.machine.hyper
+    cdef size width = hyper.width
+    cdef int fields = MAX_FIELDS
+    cdef const float* labels = &shard.batch.labels[0]
+    cdef const int32_t* feature_of = &shard.batch.feature_of[0]
     cdef float* records = <float*>shard.records.memory
     cdef float* partners = <float*>shard.partners.memory
     cdef float* rival_partners = partners + MAX_FIELDS * width
-    cdef size q, best = -1, second = -1, m
+    cdef size q, best = -1, second = -1
     cdef float score, slope, pull, best_score = -INFINITY, second_score = -INFINITY
     cdef double wrong = 0
     cdef Tuple t, rival
     if tied:
         for q in range(start, stop):
             if labels[q] > 0:
-                t = local_tuple(shard, tuples, first, q, fields)
+                t = tuple_of(&hyper, shard.batch.tuples, q, feature_of, fields)
                 score = forward(&hyper, records, 0, &t, partners, fields, width)
                 if score > best_score:
                     second, second_score, best, best_score = best, best_score, q, score
                 elif score > second_score:
                     second, second_score = q, score
     for q in range(start, stop):
-        t = local_tuple(shard, tuples, first, q, fields)
+        t = tuple_of(&hyper, shard.batch.tuples, q, feature_of, fields)
         score = forward(&hyper, records, 0, &t, partners, fields, width)
         slope = -labels[q] * miss_chance(labels[q] * score)
-        wrong += max(-labels[q] * score, <float>0)
+        wrong += shortfall(labels[q] * score)
         pull = 0
         if tied and labels[q] > 0 and second >= 0:
-            m = second if q == best else best
-            rival = local_tuple(shard, tuples, first, m, fields)
-            pull = lookup(span_of(ties, target_of(&hyper, tuples, q, &t)),
-                          target_of(&hyper, tuples, m, &rival))
+            rival = tuple_of(&hyper, shard.batch.tuples, second if q == best else best, feature_of,
+                             fields)
+            pull = value_at(span_of(shard.batch.ties, target_of(&hyper, feature_of, &t)),
+                            target_of(&hyper, feature_of, &rival))
             if pull != 0:
                 pull *= score - forward(&hyper, records, 0, &rival, rival_partners, fields, width)
         backward(&hyper, records, &t, slope + pull, partners, fields, width, True)
@@ -165,14 +155,15 @@ def merge_shards(list shards, size own):
     cdef int field
     cdef float* record
     cdef vec value, sum, grown, penalty, a, change, weight, growth, one = splat(1)
-    cdef int32_t[::1] claimed = np.empty(shard.used, np.int32)
+    cdef vec tuple_length = splat(shard.batch.tuple_length)
+    cdef int32_t[::1] claimed = np.empty(shard.batch.used, np.int32)
     for s in range(count):
         other = shards[s]
-        slot_of[s], touches[s] = &other.slot_of[0], &other.touches[0]
+        slot_of[s], touches[s] = &other.slot_of[0], &other.batch.touches[0]
         copies[s] = <float*>other.records.memory
     with nogil:
-        for slot in range(shard.used):
-            feature = shard.feature_of[slot]
+        for slot in range(shard.batch.used):
+            feature = shard.batch.feature_of[slot]
             s = <unsigned>feature % <unsigned>count  # a different first claim spreads the work
             while slot_of[s][feature] < 0:
                 s = s + 1 if s + 1 < count else 0
@@ -209,7 +200,7 @@ def merge_shards(list shards, size own):
                 change, weight, growth = splat(0), one, splat(0)
                 for s in range(n):
                     grown = load(copy[s] + width + lane)
-                    a = muladd(splat(shard.tuple_length), grown - sum, splat(touched[s]) * penalty)
+                    a = muladd(tuple_length, grown - sum, splat(touched[s]) * penalty)
                     a = splat(hyper.rate[field]) * muladd(a, rsqrt(grown), splat(2 * trace[s]))
                     change = muladd(load(copy[s] + lane) - value, one + a, change)
                     weight, growth = weight + a, growth + (grown - sum)

@@ -328,16 +328,6 @@ cdef class Network(Scores):
                         self.describe(item, place_in(self.bought, item), &signals[query, e, 0], 1)
 
 
-cdef inline size place_in(Span row, size column) noexcept nogil:
-    """Where a sorted row has a column, or −1."""
-    cdef size low = 0, length = row.length, half
-    while length > 1:
-        half = length // 2
-        low += half if row.columns[low + half] <= column else 0
-        length -= half
-    return low if length and row.columns[low] == column else -1
-
-
 cdef inline unsigned mask_at(Span masks, size place) noexcept nogil:
     return <unsigned><int64_t>masks.values[place] & ((1 << VISITS) - 1) if place >= 0 else 0
 

@@ -12,10 +12,29 @@ cdef inline size whole_rows(Scores scores) noexcept nogil:
     return max(min(scores.tile_queries, scores.count, max(fitting, 2 * TILE_ROWS)), 1)
 
 
-def top_rows(Scores scores not None, Filter filter not None, size first, int32_t[:, ::1] ids,
-             float[:, ::1] values):
-    """Each query's best columns, best first. A short list is padded with −1 and −∞."""
-    cdef size keep = ids.shape[1], query = 0, column, columns, queries, q, j
+cdef inline void write_list(Best* best, int32_t* ids, float* values) noexcept nogil:
+    """Best first. A short list is padded with −1 and −∞."""
+    cdef size j
+    write_best(best, True, ids, values)
+    for j in range(best.count, best.keep):
+        ids[j], values[j] = -1, -INFINITY
+
+
+cdef inline bint settled(Scores scores, size query, size queries, size column,
+                         Best* best) noexcept nogil:
+    """Whether the columns from here on can add nothing to these queries' lists."""
+    cdef size q
+    for q in range(queries):
+        if not column or not scores.falls_short(query + q, column, best[q].threshold):
+            return False
+    return True
+
+
+def top_rows(Scores scores not None, Filter filter not None, size first, out_ids, out_values):
+    """Each query's best columns."""
+    cdef int32_t* ids = <int32_t*>data_of(out_ids, b"i", 4, 2)
+    cdef float* values = <float*>data_of(out_values, b"f", 4, 2)
+    cdef size keep = length_of(out_ids, 1), query = 0, column, columns, queries, q, start, stop
     cdef size width = min(scores.tile_width or scores.width, scores.width)
     cdef size height = min(scores.tile_queries, scores.count) if scores.tile_width else (
         whole_rows(scores))
@@ -30,30 +49,51 @@ def top_rows(Scores scores not None, Filter filter not None, size first, int32_t
             for q in range(queries):
                 best[q] = empty_best(buffers + q * best_bytes(keep), keep)
             while column < scores.width:
-                columns = min(width, scores.width - column)
-                scores.fill(query, queries, column, columns, tile, stride)
-                for q in range(queries):
-                    filter.apply(first + query + q, tile + q * stride, column, columns)
-                    offer(best + q, tile + q * stride, column, whole_vectors(columns) // LANES,
-                          False)
+                columns, start = min(width, scores.width - column), 0
+                while start < queries:  # a run of unsettled queries, a few at a time
+                    stop = start
+                    while stop < queries and not settled(
+                            scores, query + stop, min(<size>TILE_ROWS, queries - stop), column,
+                            best + stop):
+                        stop = min(stop + TILE_ROWS, queries)
+                    if stop > start:
+                        scores.fill(query + start, stop - start, column, columns, tile, stride)
+                    for q in range(start, stop):
+                        filter.apply(first + query + q, tile + (q - start) * stride, column, columns)
+                        offer(best + q, tile + (q - start) * stride, column,
+                              whole_vectors(columns) // LANES, False)
+                        if column + columns < scores.width:
+                            shrink(best + q, keep // 4)
+                    start = stop + TILE_ROWS
                 column += columns
-            for q in range(queries):
-                write_best(best + q, True, &ids[query + q, 0], &values[query + q, 0])
-                for j in range(best[q].count, keep):
-                    ids[query + q, j], values[query + q, j] = -1, -INFINITY
+            for q in range(query, query + queries):
+                write_list(best + q - query, ids + q * keep, values + q * keep)
             query += queries
 
 
-def rank_rows(Scores scores not None, Filter filter not None, size first,
-              const int64_t[::1] offsets, const int32_t[::1] targets, int32_t[::1] ranks):
-    """The rank of each query's targets, from 1; 0 for one that is −1 or filtered out."""
+def rank_rows(Scores scores not None, Lists carts not None, size first, const int64_t[::1] offsets,
+              const int32_t[::1] targets, int32_t[::1] ranks, const int32_t[::1] list_of,
+              int32_t[:, ::1] lists):
+    """The rank of each query's targets outside its cart, from 1; 0 for −1 or one in the cart.
+
+    Where `list_of` a query is not −1, its best columns go to that row of `lists`.
+    """
     cdef size height = whole_rows(scores), stride = tile_stride(scores.width)
-    cdef size query = 0, queries, q, e
-    cdef Scratch memory = Scratch(4 * height * stride)
+    cdef size keep = lists.shape[1], query = 0, queries, q, e
+    cdef Filter filter = Filter([carts])
+    cdef Scratch memory = Scratch(4 * height * stride), buffer = Scratch(best_bytes(keep) + 4 * keep)
     cdef float* row
+    cdef Best best
     with nogil:
         while query < scores.count:
-            queries = min(height, scores.count - query)
+            queries, q = min(height, scores.count - query), first + query
+            e = offsets[q]
+            if (height == 1 and offsets[q + 1] == e + 1 and list_of[q] < 0
+                    and targets[e] == span_of(carts, q).dropped >= 0):
+                ranks[e] = <int32_t>scores.rank_of_dropped(query, NULL)
+                if ranks[e]:
+                    query += 1
+                    continue
             scores.fill(query, queries, 0, scores.width, <float*>memory.memory, stride)
             for q in range(first + query, first + query + queries):
                 row = <float*>memory.memory + (q - first - query) * stride
@@ -63,6 +103,11 @@ def rank_rows(Scores scores not None, Filter filter not None, size first,
                         ranks[e] = <int32_t>rank_of(row, stride // LANES - 1, targets[e])
                     else:
                         ranks[e] = 0
+                if keep and list_of[q] >= 0:
+                    best = empty_best(buffer.memory, keep)
+                    offer(&best, row, 0, stride // LANES - 1, False)
+                    write_list(&best, &lists[list_of[q], 0],
+                               <float*>(<char*>buffer.memory + best_bytes(keep)))
             query += queries
 
 

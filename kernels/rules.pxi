@@ -32,7 +32,7 @@ cdef class Confidences(Scores):
                  Lists rules not None, size depth):
         cdef size width = rules.width
         require(carts.width == children.width == width, "carts and rules differ in their items")
-        require(children.count == rules.count == width + children.columns.shape[0],
+        require(children.count == rules.count == width + children.offsets[children.count],
                 "rules and their antecedents differ in number")
         require(carts.count == histories.count, "carts and histories differ in number")
         require(1 <= depth <= LONGEST_ANTECEDENT, "antecedents are too long")
@@ -42,7 +42,7 @@ cdef class Confidences(Scores):
         self.evidence = <int32_t*>self.memory.memory
         self.is_evidence = <uint8_t*>(self.evidence + width)
         memset(self.is_evidence, 0, width)
-        if carts.dropped is not None:
+        if carts.dropped:
             self.shared_memory = Scratch(4 * width * (1 + 2 * depth))
             self.best = <float*>self.shared_memory.memory
             self.without = self.best + width

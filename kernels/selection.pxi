@@ -33,17 +33,20 @@ cdef inline int64_t ordinal(float score) noexcept nogil:
     return bits if bits >= 0 else -<int64_t>(bits & 0x7FFFFFFF)
 
 
-cdef inline float between(float low, float high) noexcept nogil:
-    cdef int64_t middle = (ordinal(low) + ordinal(high)) >> 1
-    cdef int32_t bits = <int32_t>(middle if middle >= 0 else -middle)
+cdef inline float from_ordinal(int64_t number) noexcept nogil:
+    cdef int32_t bits = <int32_t>(number if number >= 0 else -number)
     cdef float score
     memcpy(&score, &bits, 4)
-    return score if middle >= 0 else -score
+    return score if number >= 0 else -score
+
+
+cdef inline float between(float low, float high) noexcept nogil:
+    return from_ordinal((ordinal(low) + ordinal(high)) >> 1)
 
 
 cdef void shrink(Best* best, size slack) noexcept nogil:
     """Cut the buffer to its best `keep` scores and at most `slack` more."""
-    if best.count <= best.keep:
+    if best.count <= best.keep + slack:
         return
     cdef size vectors = whole_vectors(best.count) // LANES, j, n, ties = best.keep
     cdef vec v, pivot, up = splat(INFINITY), down = splat(-INFINITY), nothing = down
@@ -99,6 +102,31 @@ cdef inline void make_room(Best* best) noexcept nogil:
         shrink(best, best.keep // 4 + 2)
 
 
+cdef void first_threshold(Best* best, const float* scores, size vectors, float floor) noexcept nogil:
+    """The n-th highest of 16 groups' maxima is no higher than the n-th highest score. Starting
+    just under it lets about 15 scores into the buffer for a top ten, and spares the bisections."""
+    cdef vec highest[4]
+    cdef float maxima[16]
+    cdef float bound = floor
+    cdef size j, reached
+    cdef int i, g
+    for g in range(16 // LANES):
+        highest[g] = splat(-INFINITY)
+    for j in range(vectors * LANES // 16):
+        for g in range(16 // LANES):
+            highest[g] = vmax(load(scores + 16 * j + g * LANES), highest[g])
+    for g in range(16 // LANES):
+        store(maxima + g * LANES, highest[g])
+    for i in range(16):
+        reached = 0
+        for g in range(16 // LANES):
+            reached += count_bits(above(highest[g], splat(maxima[i]))
+                                  | equal(highest[g], splat(maxima[i])))
+        bound = max(bound, maxima[i] if reached >= best.keep else floor)
+    if bound > floor:
+        best.threshold = from_ordinal(ordinal(bound) - 1)
+
+
 cdef inline void offer(Best* best, const float* scores, size column, size vectors,
                        bint skip_zeros) noexcept nogil:
     """Consider whole vectors of scores. Four that hold nothing of note cost one branch."""
@@ -106,6 +134,8 @@ cdef inline void offer(Best* best, const float* scores, size column, size vector
     cdef int i
     cdef vec v[4]
     cdef unsigned notable
+    if vectors * LANES >= 128 and best.keep <= 16 and best.threshold == -INFINITY:
+        first_threshold(best, scores, vectors, 0 if skip_zeros else -INFINITY)
     while j + 4 <= vectors:
         for i in range(4):
             v[i] = load(scores + (j + i) * LANES)
@@ -153,12 +183,12 @@ cdef void write_best(Best* best, bint ranked, int32_t* ids, float* scores) noexc
 
 cdef inline size rank_of(const float* scores, size vectors, size column) noexcept nogil:
     """The place, from 1, of one column among whole vectors of scores."""
-    cdef vec own = splat(scores[column]), v
-    cdef size j, home = column // LANES, rank = 1 + home * LANES
+    cdef vec own = splat(scores[column])
+    cdef size j, home = column // LANES
+    cdef ivec lower = no_tally(), higher = no_tally()
+    cdef unsigned tied = equal(load(scores + home * LANES), own) & ((1u << (column % LANES)) - 1)
     for j in range(home):
-        rank -= count_bits(above(own, load(scores + j * LANES)))
-    v = load(scores + home * LANES)
-    rank += count_bits(equal(v, own) & ((1u << (column % LANES)) - 1))
+        lower = tally_above(lower, own, load(scores + j * LANES))
     for j in range(home, vectors):
-        rank += count_bits(above(load(scores + j * LANES), own))
-    return rank
+        higher = tally_above(higher, load(scores + j * LANES), own)
+    return 1 + home * LANES + count_bits(tied) + tally_total(higher - lower)

@@ -165,6 +165,21 @@ OP int count_below(ivec ids, int32_t limit) {
     return count_bits(bits_of(ids < limit));
 #endif
 }
+/* Counts a lane at a time where a > b. Over a long row this beats adding up bits. */
+OP ivec no_tally(void) { return (ivec){0}; }
+OP ivec tally_above(ivec tally, vec a, vec b) {
+#ifdef __AVX512F__
+    return (ivec)_mm512_mask_sub_epi32((__m512i)tally, above(a, b), (__m512i)tally,
+                                       _mm512_set1_epi32(-1));
+#else
+    return tally - (a > b);
+#endif
+}
+OP int tally_total(ivec tally) {
+    int sum = 0;
+    for (int i = 0; i < LANES; i++) sum += tally[i];
+    return sum;
+}
 OP vec lane_numbers(void) { return __builtin_convertvector(ids_from(0), vec); }
 
 #if VECTOR_BYTES == 32

@@ -14,7 +14,6 @@ class Lists:
     def __init__(
         self, matrix: Any, rows: ndarray | None = None, dropped: ndarray | None = None
     ) -> None: ...
-    def entries(self) -> int: ...
 
 class Filter:
     def __init__(
@@ -105,30 +104,47 @@ class Machine:
     ) -> None: ...
     def score(self, tuples: Lists, start: int, stop: int, out: ndarray) -> None: ...
 
+class Batch:
+    count: int
+    def __init__(
+        self, tuples: Any, labels: ndarray, groups: ndarray | None = None, ties: Lists | None = None
+    ) -> None: ...
+
 class Shard:
     def __init__(self, machine: Machine) -> None: ...
-    def train(
-        self,
-        tuples: Lists,
-        labels: ndarray,
-        start: int,
-        stop: int,
-        groups: ndarray | None = None,
-        ties: Lists | None = None,
-    ) -> float: ...
+    def train(self, batch: Batch) -> float: ...
 
+def deal_rows(
+    rows: Lists,
+    counts: ndarray,
+    rare: int,
+    salt: int,
+    batches: int,
+    start: int,
+    stop: int,
+    out: ndarray,
+) -> None: ...
 def merge_shards(shards: list[Shard], own: int) -> None: ...
 def top_rows(scores: Scores, filter: Filter, first: int, ids: ndarray, values: ndarray) -> None: ...
 def rank_rows(
-    scores: Scores, filter: Filter, first: int, offsets: ndarray, targets: ndarray, ranks: ndarray
+    scores: Scores,
+    carts: Lists,
+    first: int,
+    offsets: ndarray,
+    targets: ndarray,
+    ranks: ndarray,
+    list_of: ndarray,
+    lists: ndarray,
 ) -> None: ...
+def hide(
+    offsets: ndarray, codes: ndarray, baskets: ndarray, hidden: ndarray, one_at_a_time: ndarray
+) -> list[list[ndarray]]: ...
 def write_rows(scores: Scores, out: ndarray) -> None: ...
 def product_rows(
     left: Lists,
     right: Lists,
-    width: int,
     keep: int,
-    filter: Filter | None,
+    filter: Filter,
     ranked: bool,
     accumulator: Accumulator,
     start: int,
@@ -137,16 +153,22 @@ def product_rows(
     columns: ndarray,
     values: ndarray,
 ) -> int: ...
-def merge_lists(
-    first: Lists,
-    second: Lists | None,
-    start: int,
-    stop: int,
-    at: int,
-    ends: ndarray,
-    columns: ndarray,
-    values: ndarray,
-) -> int: ...
+def ranked_product(
+    row: Lists, right: Lists, keep: int, filter: Filter, accumulator: Accumulator
+) -> tuple[ndarray, ndarray]: ...
+def merge_lists(first: Lists, second: Lists) -> tuple[ndarray, ndarray, ndarray]: ...
+def copy_lists(
+    lists: Lists, start: int, stop: int, offsets: ndarray, columns: ndarray, values: ndarray
+) -> None: ...
+def find_columns(lists: Lists, columns: ndarray, start: int, stop: int, out: ndarray) -> None: ...
+def code_lists(
+    lists: list[tuple[Any, ...]], lookup: dict[Any, int], code: Any, unknown: dict[Any, None]
+) -> tuple[ndarray, ndarray, ndarray, ndarray, ndarray]: ...
+def plain_rows(
+    matrix: Any, height: int, width: int, rows: ndarray | None = None
+) -> tuple[ndarray, ndarray, ndarray, int] | None: ...
+def als_confidences(lines: ndarray, scale: float) -> None: ...
+def places_in_rows(offsets: ndarray, keys: ndarray) -> ndarray: ...
 def find_faults(
     offsets: ndarray, columns: ndarray, values: ndarray, width: int, start: int, stop: int
 ) -> int: ...

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from decimal import Decimal
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -71,6 +73,11 @@ class Ids:
         """The ids as a read-only array, int64 or object (str)."""
         return self._values
 
+    @property
+    def lookup(self) -> dict[Any, int]:
+        """Each id's position, under its own spelling alone."""
+        return self._lookup or self._build_lookup()
+
     def code(self, id: Any) -> int:
         """The position of one id, or -1 if it is unknown or missing."""
         lookup = self._lookup or self._build_lookup()
@@ -92,7 +99,14 @@ class Ids:
                 if numbers.ndim == 1 and len(numbers) > max(_FEW, len(self) // 16) and len(self):
                     return self._search(numbers)
             ids = as_list(ids, "ids")
-        return np.array([*map(self.code, ids)], dtype=np.int32)
+        if len(ids) > _FEW:
+            lookup = self.lookup
+            with suppress(TypeError):  # `code` says which id is at fault
+                codes = np.fromiter(map(lookup.get, ids, repeat(-1)), np.int32, len(ids))
+                others = np.flatnonzero(codes < 0)
+                codes[others] = [self._code_by_spelling(ids[at], lookup) for at in others.tolist()]
+                return codes
+        return np.array([*map(self.code, ids)], np.int32)
 
     def take(self, codes: Any) -> Ids:
         """The ids at the given distinct positions, or where a mask is true."""

@@ -24,13 +24,12 @@ class Rows:
 
     def solve(self, x: np.ndarray, fixed: np.ndarray, lower: np.ndarray, stop: Stop) -> np.ndarray:
         """Move `x` to the basis of `fixed` by `lower` and improve it. Returns its Gram matrix."""
-        offsets, columns, values, _ = self.confidence
         solve = als_kernels(x.itemsize).als_solve
 
         def solve_chunk(chunk: int, after: int) -> None:
             start, end, gram = self.bounds[chunk], self.bounds[after], self.grams[chunk]
             gram[:] = 0
-            solve(offsets[start:], columns, values, fixed, lower, *stop, x[start:end], gram)
+            solve(self.confidence, start, fixed, lower, *stop, x[start:end], gram)
 
         run(solve_chunk, range(len(self.bounds)), self.threads)
         return self.grams.sum(axis=0)
@@ -67,19 +66,19 @@ def _chunks(confidence: Csr, width: int) -> list[int]:
 
 def solve_rows(confidence: Csr, whitened: np.ndarray, threads: int | None = 1) -> np.ndarray:
     """The exact factors of new rows, against padded factors whose Gram matrix is the identity."""
-    offsets, columns, values, _ = confidence
-    width = whitened.shape[1]
-    if confidence.width > len(whitened):
-        raise ValueError(f"the rows have {confidence.width} columns, for {len(whitened)} factors")
+    (offsets, _, _, columns), (height, width) = confidence, whitened.shape
+    if columns > height:
+        raise ValueError(f"the rows have {columns} columns, for {height} factors")
     x = np.zeros((len(offsets) - 1, width), whitened.dtype)
     solve, (steps, tolerance) = als_kernels(x.itemsize).als_solve, exact_stop(x)
 
     def solve_chunk(start: int, stop: int) -> None:
-        solve(
-            offsets[start:], columns, values, whitened, None, steps, tolerance, x[start:stop], None
-        )
+        solve(confidence, start, whitened, None, steps, tolerance, x[start:stop], None)
 
-    run(solve_chunk, cut(offsets, 500, 5 + width / 6), threads)
+    if len(x) == 1:
+        solve_chunk(0, 1)
+    else:
+        run(solve_chunk, cut(offsets, 500, 5 + width / 6), threads)
     return x
 
 

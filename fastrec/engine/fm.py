@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastrec._kernels import native
-from fastrec.engine.dense import aligned_zeros, fill_normal, padded
+from fastrec.engine.dense import aligned_zeros, fill_normal
+from fastrec.engine.fm_batches import shard_count
 from fastrec.engine.sparse import Csr
 from fastrec.engine.threads import cut, run
 
 MAX_FACTORS = 1024
-BATCH_TUPLES = 65_536
 INITIAL_SUM = 0.1
 # A mean of max(0, −label × score) above this is far worse than chance, whose log loss is 0.69.
 _DIVERGED = 10
@@ -30,23 +30,12 @@ class Fields(NamedTuple):
     penalties: Sequence[float]
 
 
-class Batch(NamedTuple):
-    """Rows start..stop of `tuples`, labelled ±1. See `Shard.train` for `groups` and `ties`."""
-
-    tuples: native.Lists
-    labels: np.ndarray
-    start: int
-    stop: int
-    groups: np.ndarray | None = None
-    ties: native.Lists | None = None
-
-
 class Machine:
     """`parameters` has a row a feature: its vector, then its linear weight. Last: the bias."""
 
     def __init__(self, fields: Fields, factors: int, threads: int | None) -> None:
         self.factors, self.threads, self.rate = factors, threads, max(fields.rates)
-        width = padded(factors + 1)
+        width = (factors // native.VECTOR_LANES + 1) * native.VECTOR_LANES
         self.records = aligned_zeros(fields.ends[-1] + 1, 2 * width)
         self.records[:, width:] = INITIAL_SUM
         self.parameters = self.records[:, : factors + 1]
@@ -60,7 +49,7 @@ class Machine:
         width = self.records.shape[1] // 2
         self.records[:, width : width + self.factors] = sums
 
-    def epoch(self, batches: int, batch: Callable[[int, int], Batch]) -> None:
+    def epoch(self, batches: int, batch: Callable[[int, int], native.Batch]) -> None:
         """Train on `batch(index, shard)` for each index. A shard may reuse its buffers."""
         shards = shard_count(batches)
         self._shards += [native.Shard(self._native) for _ in range(len(self._shards), shards)]
@@ -75,11 +64,11 @@ class Machine:
             raise FloatingPointError(f"training diverged at learning_rate={self.rate:g}: lower it")
 
     def _round(
-        self, batch: Callable[[int, int], Batch], first: int, shards: list[native.Shard]
+        self, batch: Callable[[int, int], native.Batch], first: int, shards: list[native.Shard]
     ) -> list[tuple[float, int]]:
         def train(shard: int, _: int) -> tuple[float, int]:
             tuples = batch(first + shard, shard)
-            return shards[shard].train(*tuples), tuples.stop - tuples.start
+            return shards[shard].train(tuples), tuples.count
 
         each = range(len(shards) + 1)
         results = run(train, each, self.threads)
@@ -105,17 +94,3 @@ def score(parameters: np.ndarray, tuples: Csr, threads: int | None) -> np.ndarra
     machine = Machine(Fields([tuples.width], [[1]], [0], [0]), parameters.shape[1] - 1, threads)
     machine.parameters[:] = parameters
     return machine.score(tuples)
-
-
-def shard_count(batches: int) -> int:
-    """As many shards as leave an epoch enough rounds to learn as one thread would."""
-    return next(shards for shards in (16, 8, 4, 2, 1) if batches >= 2 * shards * (shards - 1))
-
-
-def batch_bounds(offsets: np.ndarray, tuples: int) -> list[int]:
-    """Cut rows, which hold this many tuples in all, into batches with like numbers of entries."""
-    entries = int(offsets[-1])
-    batches = max(tuples // BATCH_TUPLES, entries // (16 * BATCH_TUPLES), 1)
-    batches -= batches % shard_count(batches)
-    inner = offsets.searchsorted(np.arange(1, batches) * (entries / batches))
-    return sorted({0, *inner.tolist(), len(offsets) - 1})

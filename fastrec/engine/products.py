@@ -8,8 +8,8 @@ import numpy as np
 from fastrec._kernels import native
 from fastrec.engine import cluster
 from fastrec.engine.dense import empty_square
-from fastrec.engine.ranking import Job, all_scores
-from fastrec.engine.sparse import Csr, offsets_from, stack
+from fastrec.engine.ranking import NO_FILTER, Job, all_scores
+from fastrec.engine.sparse import Csr, Fields, offsets_from, stack
 from fastrec.engine.threads import cut, run
 
 Matrix = np.ndarray | Csr
@@ -57,7 +57,7 @@ def top_product(
     right: Csr,
     keep: int,
     threads: int | None,
-    filter: native.Filter | None = None,
+    filter: native.Filter = NO_FILTER,
     ranked: bool = False,
 ) -> Csr:
     """The `keep` largest non-zero entries in each row of left @ right; ties go to lower columns.
@@ -68,7 +68,7 @@ def top_product(
     keep = min(keep, width)
     counts = np.zeros(height, np.int32)
     bounds = cut(left.offsets, 500 + width / 32, _entry_cost(right))
-    if cluster.active() and filter is None and keep < width and len(bounds) > 2:
+    if cluster.active() and filter is NO_FILTER and keep < width and len(bounds) > 2:
         parts = [(left.rows(*part), keep, ranked) for part in pairwise(cluster.parts(bounds))]
         return stack([*cluster.spread(_top_product_part, right, parts)])
     if height * keep < 2**24:
@@ -78,7 +78,7 @@ def top_product(
         starts = offsets_from(most)[bounds].tolist()
     start_of = dict(zip(bounds, starts, strict=True))
     columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-    operands = native.Lists(left), native.Lists(right), width, keep, filter, ranked
+    operands = native.Lists(left), native.Lists(right), keep, filter, ranked
 
     def multiply(start: int, stop: int) -> int:
         at = start_of[start]
@@ -97,17 +97,12 @@ def top_product(
 
 
 def top_of_row(
-    row: native.Lists, right: Csr, keep: int, filter: native.Filter
+    row: native.Lists, right: Fields, keep: int, filter: native.Filter
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The columns and values of a ranked `top_product` for one row, without its set-up."""
-    width = right.width
-    keep = min(keep, width)
-    columns, values = np.empty(keep, np.int32), np.empty(keep, np.float32)
-    length = keep and native.product_rows(
-        row, native.Lists(right), width, keep, filter, True, _accumulator(width),
-        0, 1, np.empty(1, np.int32), columns, values,
-    )  # fmt: skip
-    return columns[:length], values[:length]
+    """The columns and float64 values of a ranked `top_product` for one row, without its set-up."""
+    width = right[3]
+    keep = keep if keep < width else width
+    return native.ranked_product(row, native.Lists(right), keep, filter, _accumulator(width))
 
 
 def _top_product_part(right: Csr, left: Csr, keep: int, ranked: bool) -> Csr:

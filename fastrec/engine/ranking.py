@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fastrec._kernels import native
-from fastrec.engine.sparse import Csr
 from fastrec.engine.threads import cut, run
 
 NO_FILTER = native.Filter()
@@ -54,14 +53,19 @@ def top_n(
 
 
 def ranks(
-    job: Job, targets: Csr, filter: native.Filter = NO_FILTER, threads: int | None = None
+    job: Job,
+    carts: native.Lists,
+    targets: tuple[np.ndarray, np.ndarray],
+    list_of: np.ndarray,
+    lists: np.ndarray,
+    threads: int | None = None,
 ) -> np.ndarray:
-    """For each entry of `targets`, its rank from 1; 0 if its column is −1 or filtered out."""
-    offsets, columns = targets.offsets, targets.columns
-    out = np.empty(len(columns), np.int32)
+    """For targets given as offsets and columns, their ranks outside the cart, from 1; 0 for column
+    −1 or one in the cart. Where `list_of` a query is not −1, its best fill that row of `lists`."""
+    out = np.empty(len(targets[1]), np.int32)
 
     def count(start: int, stop: int) -> None:
-        native.rank_rows(job.part(start, stop), filter, start, offsets, columns, out)
+        native.rank_rows(job.part(start, stop), carts, start, *targets, out, list_of, lists)
 
     run(count, job.bounds, threads, "ranking")
     return out

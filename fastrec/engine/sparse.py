@@ -13,6 +13,9 @@ from fastrec.engine.threads import cut, run, thread_count
 MAX_SIDE = 2**31 - 1
 _BAD_OFFSETS, _BAD_COLUMN, _NOT_FINITE, _UNSORTED = 1, 2, 4, 8
 
+# A `Csr`, or the plain tuple of its fields that a kernel returns.
+Fields = tuple[np.ndarray, np.ndarray, np.ndarray, int]
+
 
 class Csr(NamedTuple):
     """Compressed rows: int64 offsets, int32 columns ascending within a row, float32 values.
@@ -145,12 +148,11 @@ def _compressed_rows(matrix: Any) -> Any:
     return sparse.csr_array(matrix)
 
 
-def transpose(matrix: Csr, threads: int | None) -> Csr:
-    """A counting sort. Its result does not depend on the chunks, so there is one for a thread."""
-    offsets, columns, values, width = matrix
-    entries = len(columns)
-    parts = max(min(thread_count(threads), entries // max(2 * width, 50_000)), 1)
-    inner = offsets.searchsorted(np.arange(1, parts) * entries // parts)
+def _counts_in_parts(matrix: Csr, threads: int | None) -> tuple[list[int], np.ndarray]:
+    """A range of rows for each thread, and each column's number of entries in each range."""
+    offsets, columns, _, width = matrix
+    parts = max(min(thread_count(threads), len(columns) // max(2 * width, 50_000)), 1)
+    inner = offsets.searchsorted(np.arange(1, parts) * len(columns) // parts)
     bounds = [0, *inner.tolist(), matrix.height]
     counts = np.zeros((parts, width), np.int64)
 
@@ -158,6 +160,17 @@ def transpose(matrix: Csr, threads: int | None) -> Csr:
         native.count_columns(columns[offsets[bounds[part]] : offsets[bounds[after]]], counts[part])
 
     run(count, range(parts + 1), threads)
+    return bounds, counts
+
+
+def column_counts(matrix: Csr, threads: int | None) -> np.ndarray:
+    return _counts_in_parts(matrix, threads)[1].sum(axis=0)
+
+
+def transpose(matrix: Csr, threads: int | None) -> Csr:
+    """A counting sort. Its result does not depend on the chunks, so there is one for a thread."""
+    offsets, columns, values, _ = matrix
+    entries, (bounds, counts) = len(columns), _counts_in_parts(matrix, threads)
     out = Csr(
         offsets_from(counts.sum(axis=0)),
         np.empty(entries, np.int32),
@@ -170,16 +183,13 @@ def transpose(matrix: Csr, threads: int | None) -> Csr:
         start, stop = bounds[part], bounds[after]
         native.transpose_rows(offsets, columns, values, start, stop, cursors[part], *out[1:3])
 
-    run(move, range(parts + 1), threads)
+    run(move, range(len(bounds)), threads)
     return out
 
 
 def merge(first: native.Lists, second: native.Lists, width: int) -> Csr:
     """The sum of each query's two lists, as a matrix."""
-    room, offsets = first.entries() + second.entries(), np.zeros(first.count + 1, np.int64)
-    columns, values = np.empty(room, np.int32), np.empty(room, np.float32)
-    end = native.merge_lists(first, second, 0, first.count, 0, offsets[1:], columns, values)
-    return Csr(offsets, columns[:end], values[:end], width)
+    return Csr(*native.merge_lists(first, second), width)
 
 
 def lengths_at(matrix: Csr, rows: np.ndarray) -> np.ndarray:
@@ -192,10 +202,10 @@ def take_rows(matrix: Csr, rows: np.ndarray, threads: int | None = 1) -> Csr:
     rows = np.ascontiguousarray(rows, np.int32)
     offsets = offsets_from(lengths_at(matrix, rows))
     columns, values = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32)
-    lists, ends = native.Lists(matrix, rows), np.empty(len(rows), np.int64)
+    lists = native.Lists(matrix, rows)
 
     def copy(start: int, stop: int) -> None:
-        native.merge_lists(lists, None, start, stop, offsets[start], ends, columns, values)
+        native.copy_lists(lists, start, stop, offsets, columns, values)
 
     run(copy, cut(offsets, 20, 2), threads)
     return Csr(offsets, columns, values, matrix.width)

@@ -38,31 +38,39 @@ class Ranked:
         self, test: TestSet, hidden: Hidden, ranks: np.ndarray, segment: np.ndarray | None
     ) -> None:
         self._test, self._alone = test, hidden.one_at_a_time
-        self._at = np.flatnonzero(hidden.targets if segment is None else hidden.targets & segment)
-        self._baskets, self._ranks = test.basket_of[self._at], ranks[self._at]
-        self.targets = self._sum(None)
+        self._counted = hidden.targets if segment is None else hidden.targets & segment
+        self._ranks = ranks if segment is None else ranks * segment
+        self.targets = self._by_basket(self._counted)
 
-    def _sum(self, values: np.ndarray | None) -> np.ndarray:
-        return np.bincount(self._baskets, values, len(self._test.sizes)).astype(float)
+    def _by_basket(self, values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values, self._test.baskets.offsets[:-1], dtype=float)
+
+    def _hits(self, n: int) -> tuple[np.ndarray, np.ndarray]:
+        """The entries that rank in the top n, and their baskets."""
+        at = np.flatnonzero((self._ranks > 0) & (self._ranks <= n))
+        return at, self._test.basket_of.take(at)
+
+    def _sum(self, baskets: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(baskets, values, len(self._test.sizes)).astype(float, copy=False)
 
     def basket_hit_rate(self) -> Ratio:
         """bHR: a hit if any of the three hidden items is in the top 3."""
-        return Ratio(1.0 * (self._sum(self._ranks <= 3) > 0), 1.0 * (self.targets > 0))
+        return Ratio(1.0 * (self._sum(self._hits(3)[1]) > 0), 1.0 * (self.targets > 0))
 
     def hit_rates(self) -> tuple[Ratio, Ratio]:
         """wHR and macroHR: Σ (1 − p) hit@1 over Σ (1 − p), and over the basket's size."""
-        weights = 1 - self._test.share[self._at]
-        hits = self._sum(weights * (self._ranks == 1))
-        return Ratio(hits, self._sum(weights)).by_basket(), Ratio(hits, self.targets).by_basket()
+        weights, (at, baskets) = 1 - self._test.share, self._hits(1)
+        hits, possible = self._sum(baskets, weights[at]), self._by_basket(weights * self._counted)
+        return Ratio(hits, possible).by_basket(), Ratio(hits, self.targets).by_basket()
 
-    def list_metrics(self, at: Sequence[int], by_basket: bool) -> dict[str, Ratio]:
+    def list_metrics(self, cutoffs: Sequence[int], by_basket: bool) -> dict[str, Ratio]:
         """HLU, and R@n and NDCG@n for each n."""
-        utility = np.exp2((1 - self._ranks) / (HALF_LIFE - 1))
-        metrics = {"HLU": Ratio(self._sum(utility), self.targets)}
-        metrics |= {f"R@{n}": Ratio(self._sum(self._ranks <= n), self.targets) for n in at}
-        gains = 1 / np.log2(1 + self._ranks)
-        for n in at:
-            gain = self._sum(gains * (self._ranks <= n))
+        utility = np.append(0, np.exp2(-np.arange(self._ranks.max()) / (HALF_LIFE - 1)))
+        metrics = {"HLU": Ratio(self._by_basket(utility.take(self._ranks)), self.targets)}
+        for n in cutoffs:
+            at, baskets = self._hits(n)
+            metrics[f"R@{n}"] = Ratio(self._sum(baskets), self.targets)
+            gain = self._sum(baskets, 1 / np.log2(1.0 + self._ranks[at]))
             if self._alone:
                 metrics[f"NDCG@{n}"] = Ratio(gain, self.targets)
             else:

@@ -10,8 +10,9 @@ import numpy as np
 
 from fastrec.data.baskets import Baskets
 from fastrec.evaluation import bootstrap
+from fastrec.evaluation.asker import Asker
 from fastrec.evaluation.metrics import Ranked, Ratio
-from fastrec.evaluation.protocols import SEGMENTS, Asker, Hidden, TestSet
+from fastrec.evaluation.protocols import SEGMENTS, Hidden, TestSet
 from fastrec.models.base import Model, check_baskets
 from fastrec.models.settings import check_choice, check_whole
 
@@ -90,7 +91,7 @@ class Plan:
         if fit:
             model = replace(model).fit(self.test.train)
         fit_time = perf_counter() - started if fit else np.nan
-        asker, outcomes = Asker(model, self.test), {}
+        asker, outcomes = Asker(model, self.test.baskets), {}
         for size, protocols in self.hidden.items():
             started = perf_counter()
             segments = dict(self._segments(asker, protocols))
@@ -100,20 +101,21 @@ class Plan:
         return outcomes
 
     def _segments(self, asker: Asker, hidden: dict[str, Hidden]) -> Iterator[tuple[str, Outcome]]:
-        keys = [key for key in hidden if key != "offered"]
-        ranks = dict(zip(keys, asker.ranks([hidden[key] for key in keys]), strict=True))
-        if covered := self._cutoffs("coverage"):
-            asked, offers = asker.offers(hidden["offered"], max(covered))
+        asked = {key: each for key, each in hidden.items() if key != "offered"}
+        covered = self._cutoffs("coverage")
+        ranks, offers = asker.ask([*asked.values()], hidden["offered"], max(covered, default=0))
         leaves_one_out = hidden["ranked"].one_at_a_time
         by_basket = self.weight == "basket" or (self.weight is None and not leaves_one_out)
         for segment, mask in self.segments.items():
-            ranked = {key: Ranked(self.test, hidden[key], ranks[key], mask) for key in ranks}
+            ranked = {
+                key: Ranked(self.test, each, ranks[each], mask) for key, each in asked.items()
+            }
             main = ranked.pop("ranked")
             ratios = {key: each.basket_hit_rate() for key, each in ranked.items()}
             facts: dict[str, float] = {}
             for n in covered:
-                shown = offers[main.targets[asked] > 0, :n]
-                offered = np.count_nonzero(np.bincount(shown[shown >= 0]))
+                shown = offers[:, :n].compress(main.targets > 0, axis=0)
+                offered = np.count_nonzero(np.bincount(shown.ravel() + 1)[1:])
                 share = offered / len(asker.model.items) if len(shown) else np.nan
                 facts[f"coverage@{n}"] = 100 * share
             facts["baskets"] = int(np.count_nonzero(main.targets))

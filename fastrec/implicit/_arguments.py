@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from fastrec._kernels import native
 from fastrec.engine.sparse import Csr, as_csr
 from fastrec.engine.threads import MAX_THREADS
 
@@ -83,6 +84,8 @@ def candidates(chosen: Any, left_out: Any, name: str, count: int) -> np.ndarray:
 
 def query_rows(matrix: Any, count: int, width: int, threads: int | None, name: str) -> Csr:
     """The rows that go with `count` ids, which must come in CSR format."""
+    if count == 1 and (fields := native.plain_rows(matrix, 1, width)):
+        return Csr._make(fields)
     if getattr(matrix, "format", None) != "csr" and not is_sparse_row(matrix):
         raise ValueError(f"{name} must be a CSR matrix, not {type(matrix).__name__}")
     return fitted_to(as_csr(matrix, threads), count, width, name)

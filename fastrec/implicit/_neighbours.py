@@ -6,7 +6,7 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.engine.products import top_product
-from fastrec.engine.sparse import Csr, as_csr, check, offsets_from
+from fastrec.engine.sparse import Csr, Fields, as_csr
 from fastrec.implicit import _lists
 from fastrec.implicit.recommender_base import Ranked
 
@@ -20,24 +20,14 @@ def checked_square(similarity: Any, threads: int | None) -> Csr:
     return matrix
 
 
-def live_operands(queries: Csr, similarity: Any, threads: int | None) -> tuple[Csr, Csr]:
+def live_operands(queries: Fields, similarity: Any, threads: int | None) -> tuple[Fields, Fields]:
     """Checked operands of queries @ similarity, for a SciPy matrix that callers may have edited.
 
     Few queries copy and check only the rows they use, so their cost ignores the catalogue's size.
     """
-    used = queries.columns
-    if 4 * len(used) < queries.width and getattr(similarity, "format", None) == "csr":
-        starts = similarity.indptr[used]
-        lengths = similarity.indptr[1:][used] - starts
-        offsets = offsets_from(lengths)
-        entries = (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
-        columns, values = similarity.indices[entries], similarity.data[entries]
-        rows = Csr(offsets, columns, values.astype(np.float32), queries.width)
-        if columns.dtype != np.int32:
-            rows = rows._replace(columns=columns.clip(-1, queries.width).astype(np.int32))
-        if check(rows):
-            places = np.arange(len(used), dtype=np.int32)
-            return Csr(queries.offsets, places, queries.values, len(used)), rows
+    offsets, used, values, width = queries
+    if 4 * len(used) < width and (rows := native.plain_rows(similarity, width, width, used)):
+        return (offsets, np.arange(len(used), dtype=np.int32), values, len(used)), rows
     return queries, checked_square(similarity, threads)
 
 

@@ -14,6 +14,7 @@ from fastrec.implicit import _lists
 from fastrec.implicit.recommender_base import Ranked
 
 _FEW_QUERIES = 16
+_WORTH_SORTING = 512  # queries
 # Below this many multiplications, neither packing nor a second thread repays its cost.
 _SMALL_WORK = 2**21
 _FLOAT32 = np.dtype(np.float32)
@@ -43,12 +44,14 @@ def best(
     rows: np.ndarray | None,
     factors: np.ndarray,
     n: int,
-    filter: native.Filter,
+    liked: Csr | None,
+    ceiling: np.ndarray | None,
     threads: int | None,
     cosine: bool = False,
 ) -> Ranked:
     """The top n of vectors[rows] @ factors.T, padded with −1. No rows means all.
 
+    Left out are each query's row of `liked`, and the items whose `ceiling` is −∞.
     With `cosine`, each score is divided by the length of its row of `factors`.
     """
     check_depths(vectors, factors)
@@ -58,17 +61,52 @@ def best(
         ids, scores = np.empty(shape, np.int32), np.empty(shape, _FLOAT32)
         if ids.size:
             chosen = vectors if rows is None else vectors[rows]
-            native.top_rows(_live_scores(chosen, factors, cosine, threads), filter, 0, ids, scores)
-    else:
+            live = _live_scores(chosen, factors, cosine, threads)
+            native.top_rows(live, _filter(liked, ceiling), 0, ids, scores)
+    elif cosine or count < _WORTH_SORTING or len(factors) < max(_WORTH_SORTING * 8, 64 * n):
         items = factors / norms_of(factors, threads)[:, None] if cosine else factors
-        job = packed_job(vectors, rows, items)
-        ids, scores = top_n(job, n, filter, threads)
+        ids, scores = top_n(_packed_job(vectors, rows, items), n, _filter(liked, ceiling), threads)
+    else:
+        ids, scores = _longest_first(vectors, rows, factors, n, liked, ceiling, threads)
     if factors.itemsize == 8:
         return _in_double(ids, vectors if rows is None else vectors[rows], factors, cosine, threads)
     return ids, scores
 
 
-def packed_job(vectors: np.ndarray, rows: np.ndarray | None, factors: np.ndarray) -> Job:
+def _filter(
+    liked: Csr | None, ceiling: np.ndarray | None, rows: np.ndarray | None = None
+) -> native.Filter:
+    return native.Filter(() if liked is None else (native.Lists(liked, rows),), None, ceiling)
+
+
+def _longest_first(
+    vectors: np.ndarray,
+    rows: np.ndarray | None,
+    factors: np.ndarray,
+    n: int,
+    liked: Csr | None,
+    ceiling: np.ndarray | None,
+    threads: int | None,
+) -> Ranked:
+    """The same lists from items sorted by length, which lets most searches stop early.
+
+    Sorting upsets the tie rule, so a query with a tie, even at the cut, is asked again without it.
+    """
+    order = np.argsort(-norms_of(factors, threads)).astype(np.int32)
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    moved = liked and liked._replace(columns=places.take(liked.columns))
+    filter = _filter(moved, None if ceiling is None else ceiling[order])
+    ids, scores = top_n(_packed_job(vectors, rows, factors.take(order, 0)), n + 1, filter, threads)
+    tied = ((scores[:, 1:] == scores[:, :-1]) & (ids[:, 1:] >= 0)).any(axis=1)
+    ids, scores = np.append(order, np.int32(-1)).take(ids[:, :n]), scores[:, :n].copy()
+    if len(again := np.flatnonzero(tied).astype(np.int32)):
+        job = _packed_job(vectors, again if rows is None else rows[again], factors)
+        ids[again], scores[again] = top_n(job, n, _filter(liked, ceiling, again), threads)
+    return ids, scores
+
+
+def _packed_job(vectors: np.ndarray, rows: np.ndarray | None, factors: np.ndarray) -> Job:
     return product_job(vectors, native.Panels(np.require(factors, _FLOAT32, "A")), rows)
 
 
@@ -135,12 +173,11 @@ def best_among(
     cosine: bool = False,
 ) -> Ranked:
     """The same for the sorted ids `among` alone, with each query's row of `last` at the end."""
-    factors, lists = factors[among], []
     if last is not None:
         last = last.where(np.isin(last.columns, among))
-        places = among.searchsorted(last.columns).astype(np.int32)
-        lists = [native.Lists(last._replace(columns=places))]
-    ids, scores = ranked = best(vectors, rows, factors, n, native.Filter(lists), threads, cosine)
-    if lists:
-        _lists.append(ranked, len(among), native.Filter(only=lists[0]), _lists.LOWEST, threads)
+        last = last._replace(columns=among.searchsorted(last.columns).astype(np.int32))
+    ranked = ids, scores = best(vectors, rows, factors[among], n, last, None, threads, cosine)
+    if last is not None:
+        only = native.Filter(only=native.Lists(last))
+        _lists.append(ranked, len(among), only, _lists.LOWEST, threads)
     return np.where(ids < 0, -1, among[ids]), scores

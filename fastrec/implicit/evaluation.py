@@ -9,17 +9,10 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from fastrec._kernels import native
-from fastrec.engine import ranking
 from fastrec.engine.progress import steps
-from fastrec.engine.sparse import Csr, as_csr, take_rows
-from fastrec.implicit import _search
-from fastrec.implicit._arguments import (
-    factor_array,
-    fitted_to,
-    ids_within,
-    threads_of,
-    whole_number,
-)
+from fastrec.engine.sparse import Csr, as_csr
+from fastrec.engine.threads import cut, run
+from fastrec.implicit._arguments import threads_of, whole_number
 from fastrec.implicit._progress import progress_bar
 from fastrec.implicit._splits import leave_k_out_split, train_test_split
 from fastrec.implicit.cpu.matrix_factorization_base import MatrixFactorizationBase
@@ -39,8 +32,6 @@ _LABEL = "evaluating"
 _PLACES_A_BATCH = 2**20
 # Another package's model may hold a whole users × items array for a batch.
 _FOREIGN_BATCH = 1000
-# Counting a rank is a pass over the user's scores. Past this many, selecting the top K is cheaper.
-_MOST_COUNTED = 2
 
 
 def ranking_metrics_at_k(
@@ -66,20 +57,16 @@ def ranking_metrics_at_k(
     test = test._replace(offsets=np.append(test.offsets[users], test.offsets[-1]))
     k = min(k, max(train.width, test.width))
     recommend = getattr(model.recommend, "__func__", None)
-    by_factors = recommend is MatrixFactorizationBase.recommend
-    counted = by_factors and len(test.columns) <= _MOST_COUNTED * len(users)
     batch = max(_PLACES_A_BATCH // k, 1)
-    if not (by_factors or recommend is ItemItemRecommender.recommend):
+    if recommend not in (MatrixFactorizationBase.recommend, ItemItemRecommender.recommend):
         batch = min(batch, _FOREIGN_BATCH)
         train = as_csr(train_user_items, threads, getattr(train_user_items, "dtype", np.float64))
     liked, sums = csr_matrix(train.to_scipy()), np.zeros(5)
     with progress_bar(_LABEL, show_progress):
         for start in steps(range(0, len(users), batch), _LABEL):
             ids, targets = users[start : start + batch], test.rows(start, start + batch)
-            if counted:
-                hits = _counted_hits(model, ids, train, targets, k, threads)
-            else:
-                hits = _listed_hits(model, ids, liked, targets, k)
+            offered = np.asarray(model.recommend(ids, liked[ids], N=k)[0])[:, :k]
+            hits = _hits(offered, targets, threads)
             sums += _metric_sums(*hits, targets.lengths, k, test.width)
     found, findable, *per_user = sums.tolist()
     # Rounding must not lift a perfect score above 1.
@@ -141,36 +128,22 @@ class EmptyTestError(ValueError, ZeroDivisionError):
     """`implicit` raises the latter."""
 
 
-def _counted_hits(
-    model: Any, users: np.ndarray, train: Csr, targets: Csr, k: int, threads: int | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows and ranks of the targets in the top k, by row and then by rank."""
-    vectors = factor_array(model.user_factors, "user_factors")
-    factors = factor_array(model.item_factors, "item_factors")
-    _search.check_depths(vectors, factors)
-    liked = take_rows(train, users, threads)
-    liked = fitted_to(liked, len(users), len(factors), "train_user_items")
-    job = _search.packed_job(vectors, ids_within(users, "test_user_items", len(vectors)), factors)
-    known = targets._replace(columns=np.where(targets.columns < len(factors), targets.columns, -1))
-    ranks = ranking.ranks(job, known, native.Filter([native.Lists(liked)]), threads)
-    hit = (ranks > 0) & (ranks <= k)
-    rows, ranks = targets.row_of_entries()[hit], ranks[hit]
-    return rows, ranks[np.lexsort((ranks, rows))]
-
-
-def _listed_hits(
-    model: Any, users: np.ndarray, train: Any, targets: Csr, k: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The same from the model's own lists."""
-    ids = np.asarray(model.recommend(users, train[users], N=k)[0])[:, :k]
-    wanted = targets.row_of_entries().astype(np.int64) * targets.width + targets.columns
-    offered = np.arange(len(users))[:, None] * targets.width + ids
-    places = wanted.searchsorted(offered)
-    hit = (wanted.take(places, mode="clip") == offered) & (ids >= 0) & (ids < targets.width)
-    rows, columns = hit.nonzero()
+def _hits(offered: np.ndarray, targets: Csr, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and ranks of the targets that were offered, by row and then by rank."""
+    if len(offered) != targets.height:
+        raise ValueError(f"the model gave {len(offered)} lists for {targets.height} users")
+    ids = np.ascontiguousarray(offered.clip(-1, targets.width), np.int32)
+    places, lists = np.empty(ids.shape, np.int64), native.Lists(targets)
+    run(
+        lambda start, stop: native.find_columns(lists, ids, start, stop, places),
+        cut(len(ids), 5 * ids.shape[1]),
+        threads,
+    )
+    hits = np.flatnonzero(places >= 0)
     # A model that repeats an item finds it only once.
-    first = np.sort(np.unique(places[hit], return_index=True)[1])
-    return rows[first], columns[first] + 1
+    first = np.sort(np.unique(places.take(hits), return_index=True)[1])
+    rows, columns = np.divmod(hits[first], max(ids.shape[1], 1))
+    return rows, columns + 1
 
 
 def _metric_sums(

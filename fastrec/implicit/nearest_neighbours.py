@@ -8,9 +8,10 @@ import numpy as np
 from fastrec._kernels import native
 from fastrec.engine.products import top_of_row, top_product
 from fastrec.engine.similarity import operands
-from fastrec.engine.sparse import Csr, as_csr, check, offsets_from, transpose
+from fastrec.engine.sparse import Csr, Fields, as_csr, check, offsets_from, transpose
 from fastrec.implicit import _archive, _lists, _neighbours
 from fastrec.implicit._arguments import (
+    INTEGERS,
     NotFittedError,
     candidates,
     id_array,
@@ -88,6 +89,10 @@ class ItemItemRecommender(RecommenderBase):
         recalculate_user: bool = False,
         items: Any = None,
     ) -> Ranked:
+        if items is None and isinstance(userid, INTEGERS) and type(N) is int and N >= 0:
+            row = native.plain_rows(user_items, 1, self._item_count())
+            if row:  # the usual single query, spared microseconds that the general way would take
+                return self._best_for_one(row, N, filter_already_liked_items, filter_items)
         single, threads = is_single(userid), threads_of(self.num_threads)
         count = 1 if single else len(userid)
         rows = query_rows(user_items, count, self._item_count(), threads, "user_items")
@@ -117,6 +122,8 @@ class ItemItemRecommender(RecommenderBase):
         return self._best(rows, is_single(itemid), N, False, filter_items, items, threads)
 
     def _item_count(self) -> int:
+        if type(self._similarity) is Csr:
+            return self._similarity[3]
         if self._similarity is None:
             raise NotFittedError("the model has no similarity yet: call fit first")
         return self._similarity.shape[0]
@@ -132,24 +139,30 @@ class ItemItemRecommender(RecommenderBase):
         threads: int | None,
     ) -> Ranked:
         n, width = whole_number(n, "N"), rows.width
+        if single and chosen is None:
+            return self._best_for_one(rows, n, without_own, left_out)
         left, right = rows, self._similarity
         if not isinstance(right, Csr):
-            left, right = _neighbours.live_operands(rows, right, threads)
+            left, right = map(Csr._make, _neighbours.live_operands(rows, right, threads))
         if chosen is not None:
             among = candidates(chosen, left_out, "items", width)
             last = rows if without_own else None
             ranked = _neighbours.best_among(among, left, right, n, last, threads)
             return _lists.shaped(*ranked, single, n)
-        ceiling = None
-        if left_out is not None:
-            ids = id_array(left_out, "filter_items")
-            ceiling = _lists.ceiling(ids[(ids >= 0) & (ids < width)], width, False)
-        own = native.Lists(rows)
-        filter = native.Filter((own,) if without_own else (), None, ceiling)
-        if single:
-            ids, scores = top_of_row(own if left is rows else native.Lists(left), right, n, filter)
-            return ids, scores.astype(np.float64)
+        own = (native.Lists(rows),) if without_own else ()
+        filter = native.Filter(own, None, None if left_out is None else _without(left_out, width))
         return _lists.shaped(*_neighbours.best(left, right, n, filter, threads), False, n)
+
+    def _best_for_one(self, row: Fields, n: int, without_own: bool, left_out: Any) -> Ranked:
+        left = own = native.Lists(row)
+        right = self._similarity
+        if type(right) is not Csr:
+            renumbered, right = _neighbours.live_operands(row, right, threads_of(self.num_threads))
+            left = native.Lists(renumbered)
+        ceiling = None if left_out is None else _without(left_out, row[3])
+        return top_of_row(
+            left, right, n, native.Filter((own,) if without_own else (), None, ceiling)
+        )
 
     def save(self, fileobj_or_path: Any) -> None:
         fields = {name: getattr(self, name) for name in self._SETTINGS}
@@ -222,6 +235,12 @@ def all_pairs_knn(
     matrix = as_csr(users, threads)
     nearest = _nearest(transpose(matrix, threads), matrix, K, threads, show_progress)
     return to_csr_matrix(nearest, np.float64).tocoo(copy=False)
+
+
+def _without(left_out: Any, width: int) -> np.ndarray:
+    """The ceiling for `filter_items`, in which unknown items do no harm."""
+    ids = id_array(left_out, "filter_items")
+    return _lists.ceiling(ids[(ids >= 0) & (ids < width)], width, False)
 
 
 def _nearest(left: Csr, right: Csr, keep: int, threads: int | None, show_progress: bool) -> Csr:

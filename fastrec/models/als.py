@@ -75,8 +75,8 @@ class ALS(Model):
         confidence = learned["confidence"]
 
         def scores(queries: Queries) -> native.Scores:
-            lines = queries.carts_plus(catalogue.history)
-            rows = lines.with_values(1 + confidence * np.log1p(lines.values))
+            rows = queries.carts_plus(catalogue.history)
+            native.als_confidences(rows.values, confidence)
             return native.Products(solve_rows(rows, whitened), panels)
 
         return scores

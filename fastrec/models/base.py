@@ -15,7 +15,7 @@ from fastrec.data.baskets import Baskets
 from fastrec.data.ids import as_list
 from fastrec.engine import ranking
 from fastrec.engine.cluster import on_ray
-from fastrec.engine.sparse import Csr, offsets_from
+from fastrec.engine.sparse import offsets_from
 from fastrec.engine.threads import cut
 from fastrec.models import storage
 from fastrec.models.batches import Batch, listed, write_parquet
@@ -235,11 +235,6 @@ class Model(Configurable):
         together = 48 if count >= 384 else 6  # item vectors are read once for this many queries
         bounds = cut(offsets_from(queries.sizes), per_query, 30, 1_000_000, together)
         return ranking.Job(part, bounds, width)
-
-    def ranks(self, queries: Queries, targets: Csr) -> np.ndarray:
-        """Where each query's targets would come in its recommendations, from 1; 0 for nowhere."""
-        filter = self.catalogue.filter(queries)
-        return ranking.ranks(self.job(queries), targets, filter, self.threads)
 
     def _top(
         self, baskets: Any, customers: Any, n: int, *options: Any

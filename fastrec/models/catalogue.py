@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -48,34 +47,26 @@ class Catalogue:
     def queries(self, baskets: Any, customers: Any) -> tuple[Queries, list[Any]]:
         """The queries for lists of item ids, and the ids among them that are unknown."""
         unknown: dict[Any, None] = {}
-        matrix = self._matrix(baskets, unknown)
-        if customers is None:
-            codes = np.full(matrix.height, -1, np.int32)
-        else:
-            codes = self.customers.codes(customers)
-        if len(codes) != matrix.height:
-            raise ValueError(f"got {matrix.height} baskets but {len(codes)} customers")
-        return Queries.of(matrix, codes), [*unknown]
+        matrix, rows, sizes = self._coded(baskets, unknown)
+        codes = np.full_like(rows, -1) if customers is None else self.customers.codes(customers)
+        if len(codes) != len(rows):
+            raise ValueError(f"got {len(rows)} baskets but {len(codes)} customers")
+        return Queries(matrix, rows, None, sizes, codes), [*unknown]
 
-    def _matrix(self, lists: Iterable[Iterable[Any]], unknown: dict[Any, None]) -> Csr:
-        code, offsets = self.items.code, [0]
-        columns: list[int] = []
+    def _coded(
+        self, lists: Iterable[Iterable[Any]], unknown: dict[Any, None]
+    ) -> tuple[Csr, np.ndarray, np.ndarray]:
+        """Lists of item ids as a matrix, and its rows' numbers and lengths."""
+        tuples = []
         for items in lists:
             if type(items) is not list and type(items) is not tuple:
                 items = () if items is None else as_list(items)
-            if items:
-                codes = {*map(code, items)}
-                if -1 in codes:
-                    codes.remove(-1)
-                    unknown.update((item, None) for item in items if code(item) < 0)
-                columns += sorted(codes)
-            offsets.append(len(columns))
-        ones = self._ones[: len(columns)] if len(offsets) == 2 else np.ones(len(columns), "f4")
-        return Csr(np.array(offsets), np.array(columns, np.int32), ones, len(self.popularity))
-
-    @cached_property
-    def _ones(self) -> np.ndarray:
-        return np.ones(len(self.items), np.float32)
+            tuples.append(tuple(items))
+        ids = self.items
+        offsets, columns, ones, rows, sizes = native.code_lists(
+            tuples, ids.lookup, ids.code, unknown
+        )
+        return Csr(offsets, columns, ones, len(self.popularity)), rows, sizes
 
     def filter(
         self,
@@ -103,8 +94,8 @@ class Catalogue:
 
     def _exclusions(self, exclude: Any, customers: Any, count: int) -> native.Lists:
         if is_per_query(exclude := exclusions_by_query(exclude, customers, count)):
-            return native.Lists(self._matrix(exclude, {}))
-        return native.Lists(self._matrix([exclude], {}), np.zeros(count, np.int32))
+            return native.Lists(self._coded(exclude, {})[0])
+        return native.Lists(self._coded([exclude], {})[0], np.zeros(count, np.int32))
 
     def _ceiling(self, candidates: Any, sold_within: float | None) -> np.ndarray:
         ceiling = np.full(len(self.items), np.inf if candidates is None else -np.inf, np.float32)

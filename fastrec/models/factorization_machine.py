@@ -1,15 +1,14 @@
 """Rendle's (2010) factorization machine, as a binary classifier on any sparse matrix."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
-from fastrec._kernels import native
 from fastrec.engine import fm
+from fastrec.engine.fm_batches import deal
 from fastrec.engine.progress import steps
-from fastrec.engine.sparse import as_csr, take_rows
+from fastrec.engine.sparse import as_csr
 from fastrec.models.settings import Configurable, check_number, check_whole
 
 
@@ -47,12 +46,9 @@ class FactorizationMachine(Configurable):
         if len(classes) != 2 or (classes != classes).any():
             raise ValueError(f"y must hold two classes, not {classes.tolist()!r:.80}")
         # Rows are shuffled once and read in order after that; each epoch shuffles whole batches.
+        labels = np.where(y == classes[1], np.float32(1), np.float32(-1))
+        batches = deal(tuples, labels, self.seed, self.threads)
         generator = np.random.default_rng(self.seed)
-        order = generator.permutation(tuples.height)
-        tuples = take_rows(tuples, order, self.threads)
-        lists, labels = native.Lists(tuples), np.where(y == classes[1], 1, -1).astype("f4")[order]
-        bounds = fm.batch_bounds(tuples.offsets, tuples.height)
-        batches = [fm.Batch(lists, labels, start, stop) for start, stop in pairwise(bounds)]
         fields = fm.Fields([tuples.width], [[1]], [self.learning_rate], [self.regularization])
         machine = fm.Machine(fields, self.factors, self.threads)
         # With many rows, vectors that start more slowly than the linear weights overfit far less.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,24 +28,13 @@ class Queries(NamedTuple):
             baskets, np.arange(len(customers), dtype=np.int32), None, baskets.lengths, customers
         )
 
-    @classmethod
-    def joined(cls, parts: Sequence[Queries]) -> Queries:
-        """The queries of each part in turn."""
-        first, rows, hidden = 0, [], []
-        for part in parts:
-            rows.append(np.where(part.rows < 0, part.rows, part.rows + first))
-            hidden.append(np.full_like(part.rows, -1) if part.hidden is None else part.hidden)
-            first += part.baskets.height
-        columns = rows, hidden, [part.sizes for part in parts], [part.customers for part in parts]
-        return cls(stack([part.baskets for part in parts]), *map(np.concatenate, columns))
-
     def carts(self) -> native.Lists:
         return native.Lists(self.baskets, self.rows, self.hidden)
 
     def part(self, start: int, stop: int) -> Queries:
-        return self if stop - start == len(self.rows) else self.take(slice(start, stop))
-
-    def take(self, at: slice | np.ndarray) -> Queries:
+        if stop - start == len(self.rows):
+            return self
+        at = slice(start, stop)
         hidden = None if self.hidden is None else self.hidden[at]
         return Queries(self.baskets, self.rows[at], hidden, self.sizes[at], self.customers[at])
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.engine import fm
+from fastrec.engine.fm_batches import batch_bounds
 from fastrec.engine.products import neighbours_kept, top_product
 from fastrec.engine.progress import steps
 from fastrec.engine.sparse import Csr, offsets_from, scaled, transpose
@@ -35,7 +36,7 @@ class TupleSampler:
         sold = np.flatnonzero(self._tuples)
         for _ in steps(range(epochs if len(sold) else 0), "FM epochs"):
             order = self._generator.permutation(sold)
-            bounds = fm.batch_bounds(offsets_from(self._entries[order]), int(self._tuples.sum()))
+            bounds = batch_bounds(offsets_from(self._entries[order]), int(self._tuples.sum()))
             batches = np.split(order, bounds[1:-1])
             states = self._generator.integers(2**64, size=(len(batches), 1), dtype=np.uint64)
             machine.epoch(len(batches), partial(self._batch, batches, states, ties))
@@ -47,9 +48,8 @@ class TupleSampler:
         ties: native.Lists | None,
         index: int,
         shard: int,
-    ) -> fm.Batch:
-        tuples, labels, groups = self.draw(batches[index], states[index], shard)
-        return fm.Batch(native.Lists(tuples), labels, 0, tuples.height, groups, ties)
+    ) -> native.Batch:
+        return native.Batch(*self.draw(batches[index], states[index], shard), ties)
 
     def draw(
         self, chosen: np.ndarray, state: np.ndarray, shard: int = 0

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from references import dense, random_matrix
 
+from fastrec._kernels import native
 from fastrec.engine.counts import Counts
-from fastrec.engine.sparse import as_csr, check, log1p
+from fastrec.engine.sparse import as_csr, check, log1p, offsets_from
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (9, 15), (9, 34), (5, 513), (20_000, 40)])
@@ -23,3 +24,10 @@ def test_totals_and_relabelling(shape, dropped):
     assert check(relabelled)
     assert np.array_equal(dense(relabelled), expected)
     assert np.array_equal(dense(log1p(matrix, 3)), np.log1p(lines))
+
+
+def test_places_within_rows():
+    sizes = [0, 1, 15, 16, 17, 256, 257, 0, 900]
+    rows = [np.random.default_rng(n).permutation(n).astype(np.int32) for n in sizes]
+    keys = 7 * np.concatenate(rows) - 100
+    assert np.array_equal(native.places_in_rows(offsets_from(sizes), keys), np.concatenate(rows))

@@ -3,8 +3,8 @@ import pytest
 import references
 
 from fastrec._kernels import native
-from fastrec.engine import fm
-from fastrec.engine.sparse import Csr, as_csr
+from fastrec.engine import cluster, fm, fm_batches
+from fastrec.engine.sparse import Csr, as_csr, take_rows
 
 PLAIN = [12], [[1]]
 THREE_FIELDS = [2, 7, 12], [[0, 1, 0], [1, 0, 1], [0, 1, 1]]
@@ -43,7 +43,7 @@ def kernel_gradient(model, rate, *constraint):
     """With huge Adagrad sums, a pass is a small plain gradient step."""
     model.records[:, model.records.shape[1] // 2 :] = (rate * 1000) ** 2
     before = model.parameters.astype(float)
-    model.epoch(1, lambda *_: fm.Batch(native.Lists(as_csr(ROWS)), LABELS, 0, 4, *constraint))
+    model.epoch(1, lambda *_: native.Batch(as_csr(ROWS), LABELS, *constraint))
     return (before - model.parameters) * 1000
 
 
@@ -89,7 +89,7 @@ def test_a_step_is_adagrad():
     model = machine(*PLAIN, 5)
     start = model.parameters.astype(float)
     gradient = finite_differences(lambda p: np.logaddexp(0, -scores(p, *PLAIN)[0]), start)
-    model.epoch(1, lambda *_: fm.Batch(native.Lists(as_csr(ROWS)), LABELS, 0, 1))
+    model.epoch(1, lambda *_: native.Batch(as_csr(ROWS[:1]), LABELS))
     expected = start - 0.1 * gradient / np.sqrt(0.1 + gradient**2)
     np.testing.assert_allclose(model.parameters, expected, atol=1e-4)
 
@@ -104,12 +104,43 @@ def test_many_shards_learn_about_as_well_as_one(monkeypatch):
     labels = np.where(rng.logistic(size=len(odds)) < odds, 1, -1).astype(np.float32)
     offsets, values = np.arange(len(odds) + 1) * 8, np.ones(columns.size, np.float32)
     tuples = Csr(offsets, columns.ravel().astype(np.int32), values, 300)
-    lists, losses = native.Lists(tuples), []
+    parts, losses = np.split(np.arange(80_000), 32), []
+    batches = [native.Batch(take_rows(tuples, rows), labels[rows]) for rows in parts]
     for shards in (1, 16):
         monkeypatch.setattr(fm, "shard_count", lambda _, shards=shards: shards)
         model = fm.Machine(fm.Fields([300], [[1]], [0.1], [0.001]), 64, 2)
         model.randomize(0)
         for _ in range(6):
-            model.epoch(32, lambda at, _: fm.Batch(lists, labels, 2500 * at, 2500 * (at + 1)))
+            model.epoch(32, lambda at, _: batches[at])
         losses.append(np.logaddexp(0, -labels * model.score(tuples))[80_000:].mean())
     assert losses[1] < 1.02 * losses[0] < np.log(2)
+
+
+def test_the_bias_learns_in_a_fit_that_uses_a_cluster(monkeypatch):
+    monkeypatch.setattr(cluster, "active", lambda: True)
+    assert abs(kernel_gradient(machine(*PLAIN, 1), 0.1)[-1, -1]) > 0.1
+
+
+def test_dealt_batches_train_on_every_row_once(monkeypatch):
+    monkeypatch.setattr(fm_batches, "BATCH_TUPLES", 700)
+    rng = np.random.default_rng(0)
+    rows = (rng.random((3000, 12)) < rng.random((3000, 1))) * rng.random((3000, 12), np.float32)
+    labels, model = rng.choice(np.float32([-1, 1]), 3000), machine(*PLAIN, 5, rate=0)
+    batches = fm_batches.deal(as_csr(rows), labels, 0, 2)
+    assert len(batches) == 4 and sum(batch.count for batch in batches) == 3000
+    expected = np.maximum(-labels * model.score(as_csr(rows)), 0).sum()
+    shard = native.Shard(model._native)
+    for _ in range(2):  # the second time, their slots are numbered already
+        assert sum(map(shard.train, batches)) == pytest.approx(expected, rel=1e-4)
+
+
+def test_only_a_rare_feature_keeps_its_rows_together():
+    customers = np.append(np.random.default_rng(0).integers(1, 2000, 20_000), np.zeros(4000, int))
+    columns = np.column_stack([customers, np.full(len(customers), 2000)]).astype(np.int32).ravel()
+    tuples = Csr(np.arange(len(customers) + 1) * 2, columns, np.ones(len(columns), "f4"), 2001)
+    members = fm_batches._members(tuples, 4, 0, 2)
+    counts = np.zeros((2000, 4))
+    np.add.at(counts, (customers[members.columns], members.row_of_entries()), 1)
+    assert (np.count_nonzero(counts[1:], axis=1) <= 1).all()
+    np.testing.assert_allclose(counts[0], 1000, rtol=0.15)
+    np.testing.assert_allclose(members.lengths, 6000, rtol=0.15)

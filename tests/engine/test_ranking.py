@@ -7,7 +7,7 @@ from references import random_matrix
 
 from fastrec._kernels import native
 from fastrec.engine import ranking
-from fastrec.engine.sparse import as_csr
+from fastrec.engine.sparse import as_csr, diagonal
 
 
 @settings(derandomize=True, max_examples=80, database=None, deadline=None)
@@ -15,14 +15,15 @@ from fastrec.engine.sparse import as_csr
     queries=st.sampled_from([0, 1, 5, 6, 7, 49, 100]),
     items=st.sampled_from([1, 7, 16, 17, 63, 64, 65, 1023, 1025, 2500]),
     depth=st.sampled_from([1, 3, 17]),
-    n=st.sampled_from([0, 1, 10, 300, 9000]),
+    n=st.sampled_from([0, 1, 10, 16, 17, 300, 9000]),
     restrict=st.booleans(),
     seed=st.integers(0, 99),
 )
-def test_top_n_and_ranks_agree_with_a_stable_sort(queries, items, depth, n, restrict, seed):
+def test_top_n_agrees_with_a_stable_sort(queries, items, depth, n, restrict, seed):
     x = random_matrix(queries, depth, 0.8, seed, signed=True)
     y = random_matrix(items, depth, 0.8, seed + 1, signed=True)
-    excluded, only, targets = (random_matrix(queries, items, p, seed) for p in (0.1, 0.7, 0.2))
+    y[items // 3 :] *= seed % 2  # so that some searches stop early
+    excluded, only = (random_matrix(queries, items, p, seed) for p in (0.1, 0.7))
     allowed = np.arange(items) % 5 != 2
     scores = np.where(excluded > 0, -np.inf, x @ y.T)
     filter = native.Filter([native.Lists(as_csr(excluded))])
@@ -33,7 +34,6 @@ def test_top_n_and_ranks_agree_with_a_stable_sort(queries, items, depth, n, rest
         filter = native.Filter(lists[:2], lists[2], ceiling)
     job = ranking.product_job(x, native.Panels(y))
     ids, values = ranking.top_n(job, n, filter, 2)
-    ranks = iter(ranking.ranks(job, as_csr(targets), filter, 2))
     assert np.array_equal(ranking.all_scores(job, 2), x @ y.T)
     unpacked = job._replace(part=lambda start, stop: native.Dots(x[start:stop], y))
     assert np.array_equal(ranking.top_n(unpacked, n, filter, 2), (ids, values))
@@ -42,8 +42,69 @@ def test_top_n_and_ranks_agree_with_a_stable_sort(queries, items, depth, n, rest
         best = order[:n]
         assert ids[q].tolist() == best.tolist() + [-1] * (min(n, items) - len(best))
         assert np.array_equal(values[q, : len(best)], scores[q, best])
-        place = {column: rank for rank, column in enumerate(order, 1)}
-        assert all(next(ranks) == place.get(t, 0) for t in np.flatnonzero(targets[q]))
+
+
+@pytest.mark.parametrize("scale", [1e-25, 1, 1e25])
+@pytest.mark.parametrize("depth", [1, 20])
+def test_stopping_early_loses_nothing(depth, scale):
+    """With one factor a product reaches its bound. Squares of these scales leave float32."""
+    rng = np.random.default_rng(depth)
+    lengths = rng.lognormal(0, 0.3, 5000) / np.arange(20, 5020) ** 0.5 * scale
+    x = (rng.standard_normal((100, depth)) / scale).astype(np.float32)
+    y = (rng.standard_normal((5000, depth)) * lengths[:, None]).astype(np.float32)
+    x[::17], y[4999] = 0, 1.000001 * y[abs(y[:, 0]).argmax()]
+    job = ranking.product_job(x, native.Panels(y))
+    expected = np.argsort(-ranking.all_scores(job, 1), kind="stable")[:, :10]
+    assert np.array_equal(ranking.top_n(job, 10)[0], expected)
+
+
+def expected_ranks(scores, cart, targets):
+    order = references.order(np.where(cart > 0, -np.inf, scores))
+    place = {column: rank for rank, column in enumerate(order, 1)}
+    return [place.get(target, 0) for target in targets], order
+
+
+@pytest.mark.parametrize("items", [1, 7, 16, 17, 130, 1025])
+def test_ranks_and_lists_agree_with_a_stable_sort(items):
+    x, y = random_matrix(50, 3, 0.8, signed=True), random_matrix(items, 3, 0.8, 1, signed=True)
+    carts, targets = random_matrix(50, items, 0.1, 2), as_csr(random_matrix(50, items, 0.3, 3))
+    list_of = np.where(np.arange(50) % 2, np.arange(50) // 2, -1).astype(np.int32)
+    job, lists = ranking.product_job(x, native.Panels(y)), np.empty((25, 5), np.int32)
+    ranks = ranking.ranks(job, native.Lists(as_csr(carts)), targets[:2], list_of, lists)
+    for q, got in enumerate(np.split(ranks, targets.offsets[1:-1])):
+        expected, order = expected_ranks(x[q] @ y.T, carts[q], targets.rows(q, q + 1).columns)
+        assert got.tolist() == expected
+        assert q % 2 == 0 or lists[q // 2].tolist() == [*order, *[-1] * 5][:5]
+
+
+@pytest.mark.parametrize("items", [7, 16, 37, 150])
+@pytest.mark.parametrize("density", [0.08, 0.9])
+@pytest.mark.parametrize("levels", [3, 10_000])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_hidden_item_ranks_as_in_the_sum_of_the_rest(items, density, levels, weighted):
+    """Few levels make many ties, and tenths are not exact, so that subtracting would break them."""
+    rng, baskets = np.random.default_rng(levels), as_csr(random_matrix(9, items, density)).ones()
+    table = rng.integers(-1, levels, (items, items)).astype(np.float32)
+    table /= 10 if baskets.lengths.max() <= 16 else 1
+    weights = rng.integers(1, 4, (9, items)).astype(np.float32)
+    rows, hidden = baskets.row_of_entries(), baskets.columns
+    rest = baskets.to_scipy().toarray()[rows]
+    rest[np.arange(len(rest)), hidden] = 0
+
+    def scores(carts):
+        sums = native.Sums(carts, native.Table(table))
+        own = native.Sums(native.Lists(diagonal(np.ones(9)), rows), native.Table(weights))
+        return native.Weighted(sums, own) if weighted else sums
+
+    carts = native.Lists(baskets, rows, hidden)
+    job = ranking.Job(lambda *_: scores(carts), [0, len(rows)], items)
+    no_lists = np.full(len(rows), -1, np.int32), np.empty((0, 0), np.int32)
+    ranks = ranking.ranks(job, carts, (np.arange(len(rows) + 1), hidden), *no_lists)
+    plain = ranking.as_array(scores(native.Lists(as_csr(rest))))
+    expected = [
+        expected_ranks(*each)[0][0] for each in zip(plain, rest, hidden[:, None], strict=True)
+    ]
+    assert ranks.tolist() == expected
 
 
 def test_a_row_rounds_alike_alone_and_in_a_batch():

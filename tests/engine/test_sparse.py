@@ -3,6 +3,7 @@ import pytest
 from references import dense, random_matrix
 from scipy import sparse
 
+from fastrec._kernels import native
 from fastrec.engine import sparse as ours
 from fastrec.engine.sparse import as_csr
 
@@ -67,3 +68,42 @@ def test_malformed_matrices_are_refused(kind, part, place, value, message):
     getattr(matrix, part)[place] = value
     with pytest.raises(ValueError, match=message):
         as_csr(matrix)
+
+
+@pytest.mark.parametrize("index", [np.int32, np.int64])
+@pytest.mark.parametrize("value", [np.float32, np.float64])
+def test_plain_rows_are_those_of_the_general_way(index, value):
+    matrix, rows = sparse.csr_matrix(random_matrix(9, 30, 0.2), dtype=value), np.int32([8, 0, 8, 3])
+    matrix.indptr, matrix.indices = matrix.indptr.astype(index), matrix.indices.astype(index)
+    for chosen, expected in ((None, as_csr(matrix)), (rows, as_csr(matrix[rows]))):
+        got = native.plain_rows(matrix, 9, 30, chosen)
+        assert all(map(np.array_equal, got, expected))
+
+
+@pytest.mark.parametrize(
+    ("name", "spoilt"),
+    [
+        ("indptr", [0, 4, 3]),
+        ("indptr", [0, -1, 3]),
+        ("indptr", [1, 2, 3]),
+        ("indptr", [0, 2, 2]),
+        ("indptr", [0, 3]),
+        ("indices", [0, 3, 1]),
+        ("indices", [-1, 2, 1]),
+        ("indices", [0, 2**32 + 2, 1]),
+        ("indices", [2, 0, 1]),
+        ("indices", [2, 2, 1]),
+        ("indices", np.array([0, 2, 1], ">i4")),
+        ("indices", np.array([0, 0, 2, 0, 1])[::2]),
+        ("data", [1, np.nan, 3]),
+        ("data", [1, 1e300, 3]),
+        ("data", [1.0, 2.0]),
+        ("data", [1, 2, 3]),
+    ],
+)
+def test_anything_unusual_is_left_to_the_general_way(name, spoilt):
+    matrix = sparse.csr_matrix([[1.0, 0, 2], [0, 3, 0]])
+    assert native.plain_rows(matrix, 2, 3)
+    assert not (native.plain_rows(matrix, 2, 4) or native.plain_rows(matrix.T, 3, 2))
+    setattr(matrix, name, np.asarray(spoilt))
+    assert native.plain_rows(matrix, 2, 3) is None

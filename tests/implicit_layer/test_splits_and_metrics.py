@@ -35,17 +35,16 @@ def test_a_k_past_the_catalogue_keeps_metrics_within_one(model, likes, k):
         assert metrics == evaluation.ranking_metrics_at_k(model, *pair, 70)
 
 
-def test_counted_ranks_listed_ranks_and_batches_agree(likes, monkeypatch):
+def test_the_size_of_a_batch_changes_no_metric(likes, monkeypatch):
     train, test = evaluation.train_test_split(likes, random_state=0)
     model = AlternatingLeastSquares(8, random_state=0)
     model.fit(train)
     results = []
-    for most_counted, places in [(0, 10**6), (100, 10**6), (0, 170), (100, 170)]:
-        monkeypatch.setattr(evaluation, "_MOST_COUNTED", most_counted)
+    for places in (10**6, 170):
         monkeypatch.setattr(evaluation, "_PLACES_A_BATCH", places)
         results.append(evaluation.ranking_metrics_at_k(model, train, test))
     assert results[0]["ndcg"] > 0
-    assert results[1:] == [pytest.approx(results[0])] * 3
+    assert results[1] == pytest.approx(results[0])
 
 
 def test_a_subclass_is_measured_by_its_own_lists():

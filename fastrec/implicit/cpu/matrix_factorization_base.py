@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from fastrec._kernels import native
 from fastrec.implicit import _lists, _search
 from fastrec.implicit._arguments import (
     INTEGERS,
@@ -57,12 +56,8 @@ class MatrixFactorizationBase(RecommenderBase):
             n = min(n, len(among))
             ids, scores = _search.best_among(among, vectors, rows, factors, n, liked, threads)
         else:
-            filter = native.Filter(
-                () if liked is None else (native.Lists(liked),),
-                None,
-                _without(filter_items, "filter_items", len(factors)),
-            )
-            ids, scores = _search.best(vectors, rows, factors, n, filter, threads)
+            ceiling = _without(filter_items, "filter_items", len(factors))
+            ids, scores = _search.best(vectors, rows, factors, n, liked, ceiling, threads)
         return _lists.shaped(ids, scores, single, n)
 
     def recommend_all(
@@ -121,8 +116,8 @@ class MatrixFactorizationBase(RecommenderBase):
         if chosen is not None:
             among = candidates(chosen, left_out, side, len(factors))
             return _search.best_among(among, vectors, None, factors, n, None, threads, cosine=True)
-        filter = native.Filter(ceiling=_without(left_out, f"filter_{side}", len(factors)))
-        return _search.best(vectors, None, factors, n, filter, threads, cosine=True)
+        ceiling = _without(left_out, f"filter_{side}", len(factors))
+        return _search.best(vectors, None, factors, n, None, ceiling, threads, cosine=True)
 
     @property
     def user_norms(self) -> np.ndarray:
