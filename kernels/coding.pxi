@@ -1,5 +1,10 @@
-# Callers' lists of ids as sparse rows.
+# From ids and keys to codes and sparse rows.
+from libc.stdint cimport uint32_t
 from libc.stdlib cimport qsort
+
+ctypedef fused packed:
+    uint32_t
+    uint64_t
 
 
 cdef int ascending(const void* a, const void* b) noexcept nogil:
@@ -41,3 +46,34 @@ def code_lists(list lists, dict lookup, code, dict unknown):
     for e in range(end):
         (<float*>cnp.PyArray_DATA(ones))[e] = 1
     return offsets, columns if end == entries else columns[:end], ones, rows, lengths
+
+
+def number_keys(const int64_t[::1] keys, int64_t low, size span):
+    """Codes in order of first appearance, and their number, for keys within a narrow span."""
+    cdef int32_t[::1] table = np.zeros(span, np.int32), codes = np.empty(keys.shape[0], np.int32)
+    cdef int32_t count = 0, code
+    cdef size e
+    with nogil:
+        for e in range(keys.shape[0]):
+            code = table[keys[e] - low]
+            count += code == 0
+            code = table[keys[e] - low] = code if code else count
+            codes[e] = code - 1
+    return codes.base, count
+
+
+def unpack_pairs(const packed[::1] keys, int bits, size height):
+    """Offsets, distinct columns and their counts, from sorted keys of row << bits | column."""
+    cdef int64_t[::1] offsets = np.zeros(height + 1, np.int64)
+    cdef int32_t[::1] columns = np.empty(keys.shape[0], np.int32)
+    cdef int32_t[::1] counts = np.zeros(keys.shape[0], np.int32)
+    cdef size e, at = -1
+    with nogil:
+        for e in range(keys.shape[0]):
+            at += e == 0 or keys[e] != keys[e - 1]
+            columns[at] = <int32_t>(keys[e] & (<uint64_t>1 << bits) - 1)
+            counts[at] += 1
+            offsets[(keys[e] >> bits) + 1] = at + 1
+        for e in range(height):
+            offsets[e + 1] = max(offsets[e + 1], offsets[e])
+    return offsets.base, columns.base[:at + 1], counts.base[:at + 1]

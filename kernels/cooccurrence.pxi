@@ -134,7 +134,6 @@ def product_rows(Lists left, Lists right, size keep, Filter filter not None, bin
                                              empty_best(memory.memory, keep), &columns[at],
                                              &values[at])
             at += counts[q]
-    return at
 
 
 def ranked_product(Lists row, Lists right, size keep, Filter filter not None,

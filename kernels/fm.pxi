@@ -8,7 +8,7 @@ cdef enum:
     MAX_FIELDS = 3
     TARGET_FIELD = 1
     AT_ONCE = 5  # vectors: 64 factors and the linear weight, on AVX-512
-    FM_AHEAD = 12  # entries
+    FM_AHEAD = 28  # entries
 
 cdef struct Hyper:
     size width
@@ -54,21 +54,18 @@ cdef class Machine:
         cdef size q
         with nogil:
             for q in range(start, stop):
-                t = tuple_of(&self.hyper, tuples, q, NULL, self.hyper.fields)
+                t = tuple_of(&self.hyper, tuples, q, self.hyper.fields)
                 out[q] = forward(&self.hyper, &self.records[0, 0], self.records.shape[0] - 1, &t,
                                  <float*>partners.memory, self.hyper.fields, self.hyper.width)
 
 
-cdef inline Tuple tuple_of(const Hyper* hyper, Lists tuples, size q, const int32_t* feature_of,
-                           int fields) noexcept nogil:
-    """Row q of tuples whose columns are slots; without `feature_of`, a slot is its feature."""
+cdef inline Tuple tuple_of(const Hyper* hyper, Lists tuples, size q, int fields) noexcept nogil:
     cdef Tuple t
     cdef size e = 0, start = tuples.offsets[q], stop = tuples.offsets[q + 1]
     cdef int f
     t.slots, t.values, t.field_start[0] = tuples.columns + start, tuples.values + start, 0
     for f in range(1, fields):
-        while start + e < stop and (
-                feature_of[t.slots[e]] if feature_of else t.slots[e]) < hyper.field_end[f - 1]:
+        while start + e < stop and t.slots[e] < hyper.field_end[f - 1]:
             e += 1
         t.field_start[f] = e
     t.field_start[fields] = stop - start
@@ -176,13 +173,14 @@ cdef inline void backward_lanes(const Hyper* hyper, float* records, const Tuple*
                         step)
 
 
-cdef inline void backward(const Hyper* hyper, float* records, const Tuple* t, float slope,
+cdef inline void backward(const Hyper* hyper, float* records, size bias, const Tuple* t, float slope,
                           const float* partners, int fields, size width,
                           bint penalised) noexcept nogil:
-    """Step along slope × ∂F/∂θ + λθ. The bias is in slot 0."""
+    """Step along slope × ∂F/∂θ + λθ."""
     cdef size lane = width - LANES
-    adagrad(records + lane, width, load(records + lane),
-            splat(slope) * load(hyper.linear_lane + lane), splat(-hyper.rate[fields - 1]))
+    cdef float* record = records + 2 * width * bias + lane
+    adagrad(record, width, load(record), splat(slope) * load(hyper.linear_lane + lane),
+            splat(-hyper.rate[fields - 1]))
     lane = 0
     while lane + AT_ONCE * LANES <= width:
         backward_lanes(hyper, records, t, slope, partners, fields, width, penalised, lane, AT_ONCE)

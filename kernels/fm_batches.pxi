@@ -1,8 +1,12 @@
 # The tuples that a shard of the factorization machine trains on between two merges.
 
+cdef extern from * nogil:
+    int bits_in "__builtin_popcountll" (uint64_t)
+
+
 cdef class Batch:
     """Tuples labelled ±1. Their columns are overwritten with slots, which number the features
-    that the batch touches; a batch that comes again in the next epoch is ready at once.
+    that the batch touches, in ascending order. The last slot is the bias.
 
     With `ties`, each positive t in one of `groups` (offsets of tuples) also pays
     ½ ties[target t, target m] (F(t) − F(m))², where m is the group's best other positive.
@@ -11,37 +15,58 @@ cdef class Batch:
     cdef const float[::1] labels
     cdef const int64_t[::1] groups
     cdef Lists ties
-    cdef int32_t[::1] columns
-    cdef int32_t[::1] feature_of  # by slot; slot 0 is the bias
+    cdef int32_t[::1] feature_of  # by slot, and then a number above every feature
     cdef int32_t[::1] touches  # by slot
-    cdef size used
     cdef float tuple_length
+    cdef size used  # slots
     cdef readonly size count
 
     def __init__(self, tuples, const float[::1] labels, const int64_t[::1] groups=None,
                  Lists ties=None):
-        self.tuples, self.columns = Lists(tuples), tuples.columns
-        self.labels, self.groups, self.ties, self.count = labels, groups, ties, self.tuples.count
-        self.tuple_length = 1 + self.columns.shape[0] / <float>max(self.count, 1)
+        self.tuples, self.labels, self.groups, self.ties = Lists(tuples), labels, groups, ties
+        self.count = self.tuples.count
+        self.tuple_length = 1 + len(tuples.columns) / <float>max(self.count, 1)
+        self.number_slots(tuples.columns, tuples.width)
 
-    cdef number_slots(self, int32_t[::1] slot_of):
-        """`slot_of` comes as all −1, and has the bias last."""
-        cdef size e, used = 1, most = min(self.columns.shape[0] + 1, slot_of.shape[0])
-        cdef int32_t[::1] feature_of = np.empty(most, np.int32), touches = np.empty(most, np.int32)
-        cdef int32_t* columns = &self.columns[0]
-        cdef int32_t slot
-        feature_of[0], touches[0] = <int32_t>slot_of.shape[0] - 1, <int32_t>self.count
+    cdef number_slots(self, int32_t[::1] entries, size features):
+        """A slot is the count of lower bits in a bitmap, which unlike a table stays in cache."""
+        cdef size words = features // 64 + 1, e, w, used = 0
+        cdef Scratch memory = Scratch(12 * words)
+        cdef uint64_t* bitmap = <uint64_t*>memory.memory
+        cdef int32_t* before = <int32_t*>(bitmap + words)
+        cdef unsigned* columns = <unsigned*>&entries[0]
+        cdef uint64_t bits, one = 1
         with nogil:
-            for e in range(self.columns.shape[0]):
-                slot = slot_of[columns[e]]
-                if slot < 0:
-                    slot = slot_of[columns[e]] = <int32_t>used
-                    feature_of[slot], touches[slot] = columns[e], 0
-                    used += 1
-                columns[e] = slot
-                touches[slot] += 1
-        self.feature_of, self.touches = feature_of[:used].copy(), touches[:used].copy()
-        self.used = used
+            memset(bitmap, 0, 8 * words)
+            bitmap[features // 64] = one << features % 64
+            for e in range(entries.shape[0]):
+                bitmap[columns[e] // 64] |= one << columns[e] % 64
+            for w in range(words):
+                before[w] = <int32_t>used
+                used += bits_in(bitmap[w])
+        self.feature_of, self.touches = np.empty(used + 1, np.int32), np.zeros(used, np.int32)
+        cdef int32_t* touches = &self.touches[0]
+        with nogil:
+            for w in range(words):
+                bits, e = bitmap[w], before[w]
+                while bits:
+                    self.feature_of[e] = <int32_t>(64 * w + trailing_zeros(bits))
+                    bits, e = bits & bits - 1, e + 1
+            for e in range(entries.shape[0]):
+                w = columns[e] // 64
+                w = before[w] + bits_in(bitmap[w] & (one << columns[e] % 64) - 1)
+                columns[e] = <unsigned>w
+                touches[w] += 1
+        self.used, self.feature_of[used], touches[used - 1] = used, 0x7FFFFFFF, <int32_t>self.count
+
+    cdef size slots_below(self, int32_t feature) noexcept nogil:
+        cdef size low = 0, high = self.used
+        while low < high:
+            if self.feature_of[(low + high) // 2] < feature:
+                low = (low + high) // 2 + 1
+            else:
+                high = (low + high) // 2
+        return low
 
 
 def deal_rows(Lists rows, const int64_t[::1] counts, int64_t rare, uint64_t salt, uint64_t batches,

@@ -78,36 +78,32 @@ def find_columns(Lists lists, const int32_t[:, ::1] columns, size start, size st
                 out[q, j] = lists.offsets[q] + place if place >= 0 else -1
 
 
-cdef size merge(Lists first, Lists second, size start, size stop, int64_t* offsets, int32_t* columns,
-                float* values) noexcept nogil:
-    """Write the sums of queries' two sorted lists from `offsets[start]` on. Returns the end."""
-    cdef Span a, b
-    cdef size q, i, j, at = offsets[start]
+cdef inline size merge(Span a, Span b, int32_t* columns, float* values) noexcept nogil:
+    """Write the sum of two sorted lists, unless `columns` is NULL, and return its length."""
+    cdef size i = 0, j = 0, at = 0
     cdef int32_t column
     cdef float value
-    for q in range(start, stop):
-        a, b, i, j = span_of(first, q), span_of(second, q), 0, 0
-        offsets[q] = at
-        while i < a.length or j < b.length:
-            if j == b.length or (i < a.length and a.columns[i] <= b.columns[j]):
-                column, value = a.columns[i], a.values[i]
-                i += 1
-                if column == a.dropped:
-                    continue
-                if j < b.length and b.columns[j] == column:
-                    value += b.values[j]
-                    j += 1
-            else:
-                column, value = b.columns[j], b.values[j]
+    while i < a.length or j < b.length:
+        if j == b.length or (i < a.length and a.columns[i] <= b.columns[j]):
+            column, value = a.columns[i], a.values[i]
+            i += 1
+            if column == a.dropped:
+                continue
+            if j < b.length and b.columns[j] == column:
+                value += b.values[j]
                 j += 1
+        else:
+            column, value = b.columns[j], b.values[j]
+            j += 1
+        if columns:
             columns[at], values[at] = column, value
-            at += 1
+        at += 1
     return at
 
 
 def merge_lists(Lists first not None, Lists second not None):
     """The offsets, columns and values of the sum of each query's two sorted lists."""
-    cdef size room = first.entries() + second.entries(), end
+    cdef size room = first.entries() + second.entries(), q, end = 0
     offsets = new_array(first.count + 1, cnp.NPY_INT64)
     columns, values = new_array(room, cnp.NPY_INT32), new_array(room, cnp.NPY_FLOAT32)
     cdef int64_t* offset = <int64_t*>cnp.PyArray_DATA(offsets)
@@ -115,8 +111,22 @@ def merge_lists(Lists first not None, Lists second not None):
     cdef float* value = <float*>cnp.PyArray_DATA(values)
     offset[0] = 0
     with nogil:
-        end = offset[first.count] = merge(first, second, 0, first.count, offset, column, value)
+        for q in range(first.count):
+            end += merge(span_of(first, q), span_of(second, q), column + end, value + end)
+            offset[q + 1] = end
     return (offsets, columns, values) if end == room else (offsets, columns[:end], values[:end])
+
+
+def merge_rows(Lists first, Lists second, size start, size stop, int64_t[::1] offsets,
+               int32_t[::1] columns=None, float[::1] values=None):
+    """The same in two passes. Without `columns`, each row's length goes to `offsets`."""
+    cdef size q
+    with nogil:
+        for q in range(start, stop):
+            if columns is None:
+                offsets[q] = merge(span_of(first, q), span_of(second, q), NULL, NULL)
+            else:
+                merge(span_of(first, q), span_of(second, q), &columns[offsets[q]], &values[offsets[q]])
 
 
 def copy_lists(Lists lists, size start, size stop, const int64_t[::1] offsets, int32_t[::1] columns,

@@ -1,6 +1,7 @@
 # Declarations of simd.h, and aligned memory. `real` is set by the file that includes this one.
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
 import numpy as np
@@ -43,10 +44,6 @@ cdef extern from "simd.h" nogil:
     void compress(unsigned bits, vec v, ivec ids, float* to, int32_t* ids_to)
     int instruction_set_count()
 
-cdef extern from "stdlib.h" nogil:
-    int posix_memalign(void** memory, size_t alignment, size_t size)
-    void free(void* memory)
-
 ctypedef Py_ssize_t size
 
 VECTOR_LANES = LANES
@@ -69,12 +66,22 @@ cdef inline void require(bint holds, str otherwise) except *:
 
 
 cdef class Scratch:
-    """Uninitialised memory on a cache-line boundary, freed with this object."""
+    """Uninitialised memory on a cache-line boundary, with a vector to spare at its end."""
     cdef void* memory
+    cdef void* block
+    cdef object array
 
     def __cinit__(self, size n_bytes):
-        if posix_memalign(&self.memory, 64, n_bytes + 64):
-            raise MemoryError(f"cannot allocate {n_bytes:,} bytes")
+        cdef size_t start
+        if n_bytes >= 1 << 22:  # NumPy asks for huge pages, which spare random access the TLB
+            self.array = np.empty(n_bytes + 128, np.uint8)
+            start = self.array.ctypes.data
+        else:
+            self.block = malloc(n_bytes + 128)
+            if not self.block:
+                raise MemoryError(f"cannot allocate {n_bytes:,} bytes")
+            start = <size_t>self.block
+        self.memory = <void*>((start + 63) & ~<size_t>63)
 
     def __dealloc__(self):
-        free(self.memory)
+        free(self.block)

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from fastrec._kernels import native
+
 _ROWS_AT_ONCE = 1 << 16
 
 
@@ -35,16 +37,7 @@ def group_pairs(
     keys <<= dtype(bits)
     np.bitwise_or(keys, columns, out=keys, dtype=dtype, casting="unsafe")
     keys.sort()
-    first = run_starts(keys)
-    keys = keys[first]
-    # The k-th repeat, at position p, adds to the distinct pair number p - k - 1.
-    repeats = np.flatnonzero(~first)
-    repeats -= np.arange(1, len(repeats) + 1)
-    counts = np.ones(len(keys), dtype=np.int32)
-    np.add.at(counts, repeats, np.int32(1))
-    offsets = np.searchsorted(keys, np.arange(n_rows + 1, dtype=dtype) << dtype(bits))
-    keys &= dtype((1 << bits) - 1)
-    return offsets.astype(np.int64, copy=False), keys.astype(np.int32), counts
+    return native.unpack_pairs(keys, bits, n_rows)
 
 
 def gather_rows(

@@ -42,4 +42,4 @@ class Counts(NamedTuple):
             cut(self.offsets, 20, 4),
             threads,
         )
-        return out.where(out.columns < width) if left_out.any() else out
+        return out.where(out.columns < width, threads) if left_out.any() else out

@@ -5,6 +5,7 @@ changes are merged in order, so the model depends on the seed and never on the t
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -70,9 +71,11 @@ class Machine:
             tuples = batch(first + shard, shard)
             return shards[shard].train(tuples), tuples.count
 
-        each = range(len(shards) + 1)
-        results = run(train, each, self.threads)
-        run(lambda shard, _: native.merge_shards(shards, shard), each, self.threads)
+        results = run(train, range(len(shards) + 1), self.threads)
+        bounds = cut(
+            shards[0].used, len(shards) * (10 + self.records.shape[1] / 4), shortest=50_000
+        )
+        run(partial(native.merge_shards, shards), bounds, self.threads)
         return results
 
     def score(self, tuples: Csr) -> np.ndarray:

@@ -80,20 +80,33 @@ def top_product(
     columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
     operands = native.Lists(left), native.Lists(right), keep, filter, ranked
 
-    def multiply(start: int, stop: int) -> int:
+    def multiply(start: int, stop: int) -> None:
         at = start_of[start]
-        return native.product_rows(
+        native.product_rows(
             *operands, _accumulator(width), start, stop, counts, columns[at:], values[at:]
         )
 
-    end = 0
-    lengths = run(multiply, bounds, threads, "similarity") if keep else []
-    for at, length in zip(starts, lengths, strict=False):
-        if at != end:
-            columns[end : end + length] = columns[at : at + length]
-            values[end : end + length] = values[at : at + length]
-        end += length
-    return Csr(offsets_from(counts), columns[:end], values[:end], width)
+    if keep:
+        run(multiply, bounds, threads, "similarity")
+    offsets = offsets_from(counts)
+    if (targets := offsets[bounds].tolist())[:-1] != starts[:-1]:
+        columns = _close_gaps(columns, starts, targets, threads)
+        values = _close_gaps(values, starts, targets, threads)
+    return Csr(offsets, columns[: offsets[-1]], values[: offsets[-1]], width)
+
+
+def _close_gaps(
+    array: np.ndarray, starts: list[int], targets: list[int], threads: int | None
+) -> np.ndarray:
+    """A new array in which what began at each of `starts` lies between two of `targets`."""
+    out = np.empty(targets[-1], array.dtype)
+
+    def copy(chunk: int, after: int) -> None:
+        piece = out[targets[chunk] : targets[after]]
+        piece[:] = array[starts[chunk] : starts[chunk] + len(piece)]
+
+    run(copy, range(len(targets)), threads if len(out) > 200_000 else 1)
+    return out
 
 
 def top_of_row(

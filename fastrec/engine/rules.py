@@ -93,10 +93,7 @@ def itemsets_within(
     There is one pass, in which the support rises whenever too much has been found. `min_support`
     itself also stands if it gives no more rules than a larger `allowance`.
     """
-    places = np.arange(len(baskets.columns), dtype=np.int32)
-    places -= baskets.offsets[:-1].astype(np.int32).repeat(baskets.lengths)
-    by_item = transpose(baskets.with_values(places.astype(np.float32)), threads)
-    del places
+    by_item = transpose(_with_places(baskets, threads), threads)
     singles = Itemsets(np.arange(baskets.width, dtype=np.int32)[:, None], by_item.lengths)
     sizes = row_sums(by_item, threads).astype(np.int64)
     search = _Search(budget, allowance, min_support, max_length)
@@ -121,6 +118,19 @@ def itemsets_within(
             raise
     longer = search.result()
     return search.support, [singles.at_least(search.support), *longer]
+
+
+def _with_places(matrix: Csr, threads: int | None) -> Csr:
+    """The matrix with each entry's place in its row as its value."""
+    offsets, places = matrix.offsets, np.empty(len(matrix.columns), np.float32)
+
+    def number(start: int, stop: int) -> None:
+        part = matrix.rows(start, stop)
+        firsts = part.offsets[:-1].repeat(part.lengths)
+        places[offsets[start] : offsets[stop]] = np.arange(len(firsts)) - firsts
+
+    run(number, cut(offsets, 10, 3), threads)
+    return matrix.with_values(places)
 
 
 class _Search:

@@ -23,7 +23,7 @@ def operands(matrix: Csr, kind: str, alpha: float, threads: int | None) -> tuple
         evidence = inverse_power(row_sums(by_item, threads, squared=True), 0.5)
         customers, targets = None, evidence
     elif kind == "conditional":
-        by_item = by_item.ones()
+        by_item = by_item.ones(threads)
         evidence, targets = inverse_power(by_item.lengths), inverse_power(by_item.lengths, alpha)
         customers = inverse_power(row_sums(matrix, threads))
     elif kind == "bipartite":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,9 +44,11 @@ class Csr(NamedTuple):
     def with_values(self, values: np.ndarray) -> Csr:
         return Csr(self.offsets, self.columns, values, self.width)
 
-    def ones(self) -> Csr:
+    def ones(self, threads: int | None = 1) -> Csr:
         """The same entries, each with the value 1."""
-        return self.with_values(np.ones(len(self.columns), np.float32))
+        ones = np.empty(len(self.columns), np.float32)
+        run(lambda start, stop: ones[start:stop].fill(1), cut(len(ones), 0.5), threads)
+        return self.with_values(ones)
 
     def rows(self, start: int, stop: int) -> Csr:
         """A range of rows, sharing their entries."""
@@ -56,10 +59,21 @@ class Csr(NamedTuple):
     def row_of_entries(self) -> np.ndarray:
         return np.repeat(np.arange(self.height, dtype=np.int32), self.lengths)
 
-    def where(self, keep: np.ndarray) -> Csr:
+    def where(self, keep: np.ndarray, threads: int | None = 1) -> Csr:
         """Only the entries that a mask keeps."""
-        offsets = offsets_from(keep)[self.offsets]
-        return Csr(offsets, self.columns[keep], self.values[keep], self.width)
+        bounds = cut(self.offsets, 10, 3)
+        counts = [np.count_nonzero(keep[slice(*each)]) for each in pairwise(self.offsets[bounds])]
+        firsts, offsets = offsets_from(counts), np.zeros(len(self.offsets), np.int64)
+        columns, values = np.empty(firsts[-1], np.int32), np.empty(firsts[-1], self.values.dtype)
+
+        def copy(chunk: int, after: int) -> None:
+            start, stop, to = bounds[chunk], bounds[after], slice(firsts[chunk], firsts[after])
+            part, mask = self.rows(start, stop), keep[self.offsets[start] : self.offsets[stop]]
+            offsets[start + 1 : stop + 1] = to.start + offsets_from(mask).take(part.offsets[1:])
+            columns[to], values[to] = part.columns[mask], part.values[mask]
+
+        run(copy, range(len(bounds)), threads)
+        return Csr(offsets, columns, values, self.width)
 
     def to_scipy(self) -> Any:
         from scipy.sparse import csr_array
@@ -211,8 +225,14 @@ def take_rows(matrix: Csr, rows: np.ndarray, threads: int | None = 1) -> Csr:
     return Csr(offsets, columns, values, matrix.width)
 
 
-def add(first: Csr, second: Csr) -> Csr:
-    return merge(native.Lists(first), native.Lists(second), first.width)
+def add(first: Csr, second: Csr, threads: int | None) -> Csr:
+    lists, lengths = (native.Lists(first), native.Lists(second)), np.empty(first.height, np.int64)
+    bounds = cut(first.offsets + second.offsets, 10, 2)
+    run(lambda start, stop: native.merge_rows(*lists, start, stop, lengths), bounds, threads)
+    offsets = offsets_from(lengths)
+    out = offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32)
+    run(lambda start, stop: native.merge_rows(*lists, start, stop, *out), bounds, threads)
+    return Csr(*out, first.width)
 
 
 def stack(matrices: Sequence[Csr]) -> Csr:

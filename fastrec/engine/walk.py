@@ -85,7 +85,8 @@ def _pruned_series(step: Csr, damping: float, keep: int, threads: int | None) ->
     terms = math.ceil(math.log(_PRUNED_TOLERANCE, damping)) if damping else 0
     walk = stay
     for left in reversed(range(min(terms, _MOST_STEPS))):
-        walk = add(stay, top_product(step, walk, _LATER_NEIGHBOURS if left else keep, threads))
+        walk = top_product(step, walk, _LATER_NEIGHBOURS if left else keep, threads)
+        walk = add(stay, walk, threads)
     return walk
 
 

@@ -233,7 +233,7 @@ class Model(Configurable):
             return ranking.Job(part, [0, 1], width)
         per_query = 500 + width * self._item_cost
         together = 48 if count >= 384 else 6  # item vectors are read once for this many queries
-        bounds = cut(offsets_from(queries.sizes), per_query, 30, 1_000_000, together)
+        bounds = cut(offsets_from(queries.sizes), per_query, 30, 2_000_000, together)
         return ranking.Job(part, bounds, width)
 
     def _top(

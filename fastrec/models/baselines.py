@@ -39,7 +39,7 @@ class BoughtTogether(Model):
     """
 
     def _learn(self, visits: Visits) -> Learned:
-        baskets = visits.sampled(self.seed).baskets.ones()
+        baskets = visits.sampled(self.seed).baskets.ones(self.threads)
         return {"similarity": similarity(baskets, "cosine", threads=self.threads)}
 
     def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:

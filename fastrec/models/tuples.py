@@ -80,10 +80,10 @@ class TupleSampler:
 def positive_pmi(baskets: Csr, support: int, threads: int | None) -> Csr:
     """max(0, ln(P(a, b) / (P(a) P(b)))) over baskets, for each item's commonest companions
     among those that it met `support` times or more."""
-    baskets = baskets.ones()
+    baskets = baskets.ones(threads)
     by_item = transpose(baskets, threads)
     together = top_product(by_item, baskets, neighbours_kept(baskets.width), threads)
-    together = together.where(together.values >= support)
+    together = together.where(together.values >= support, threads)
     alone = np.maximum(by_item.lengths, 1)
     lift = scaled(together, baskets.height / alone, 1 / alone, threads).values
     return together.with_values(np.log(np.maximum(lift, 1, out=lift), out=lift))

@@ -10,7 +10,7 @@ import numpy as np
 from fastrec.data.baskets import Baskets
 from fastrec.engine.counts import Counts
 from fastrec.engine.products import top_product
-from fastrec.engine.sparse import Csr, log1p, offsets_from, stack, take_rows, transpose
+from fastrec.engine.sparse import Csr, log1p, stack, take_rows, transpose
 
 # Training that is quadratic in a basket's size sees at most this many of its items.
 SAMPLED_ITEMS = 256
@@ -41,9 +41,9 @@ class Visits:
     def by_customer(self) -> Csr:
         """Customers × baskets: 1 where the basket is the customer's."""
         known = self.customers >= 0
-        offsets = offsets_from(known)
-        owners = Csr(offsets, self.customers[known], np.ones(offsets[-1], "f4"), self.n_customers)
-        return transpose(owners, self.threads)
+        offsets, ones = np.arange(len(known) + 1), np.ones(len(known), np.float32)
+        owners = Csr(offsets, self.customers, ones, self.n_customers)
+        return transpose(owners if known.all() else owners.where(known, self.threads), self.threads)
 
     @cached_property
     def history(self) -> Csr:
@@ -66,7 +66,7 @@ class Visits:
         generator, keep = np.random.default_rng(seed), np.ones(len(self.baskets.columns), bool)
         for start, size in zip(self.baskets.offsets[large], sizes[large], strict=True):
             keep[start + generator.permutation(size)[SAMPLED_ITEMS:]] = False
-        return replace(self, baskets=self.baskets.where(keep))
+        return replace(self, baskets=self.baskets.where(keep, self.threads))
 
 
 def lines_of(baskets: Baskets) -> Counts:

@@ -130,7 +130,7 @@ def test_dealt_batches_train_on_every_row_once(monkeypatch):
     assert len(batches) == 4 and sum(batch.count for batch in batches) == 3000
     expected = np.maximum(-labels * model.score(as_csr(rows)), 0).sum()
     shard = native.Shard(model._native)
-    for _ in range(2):  # the second time, their slots are numbered already
+    for _ in range(2):
         assert sum(map(shard.train, batches)) == pytest.approx(expected, rel=1e-4)
 
 

@@ -22,7 +22,7 @@ def test_passes_agree_with_numpy(shape, threads):
     assert np.array_equal(ours.row_sums(matrix, threads, squared=True), (a * a).sum(1))
     scaled = ours.scaled(matrix, rows, columns, threads)
     assert np.array_equal(dense(scaled), rows[:, None] * a * columns)
-    assert np.array_equal(dense(ours.add(matrix, as_csr(b))), a + b)
+    assert np.array_equal(dense(ours.add(matrix, as_csr(b), threads)), a + b)
     assert np.array_equal(dense(ours.stack([matrix, as_csr(b)])), np.vstack([a, b]))
     assert np.array_equal(dense(matrix.where(matrix.values > 2)), a * (a > 2))
     chosen = np.arange(-1, shape[0])[::-1]

@@ -10,8 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastrec._kernels import native
 from fastrec.data.grouping import compact
 
+_TABLE_ENTRIES = 1 << 23  # a table beats hashing while it is this small, or as small as the keys
 _PADDING = " \t\r\n\0\x1a\u00a0\u2007\u202f\u3000\u200b\ufeff"
 
 
@@ -121,12 +123,16 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
 
 def factorize(keys: np.ndarray) -> tuple[np.ndarray, int]:
     """A code for each integer, in order of first appearance, and the number of codes."""
+    low, high = (int(keys.min()), int(keys.max())) if len(keys) else (0, 0)
+    if high - low < max(2 * len(keys), min(64 * len(keys), _TABLE_ENTRIES)):
+        return native.number_keys(np.ascontiguousarray(keys, np.int64), low, high - low + 1)
     encoded = pa.array(keys).dictionary_encode()
     return _codes(encoded.indices), len(encoded.dictionary)
 
 
 def factorize_pairs(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, int]:
-    return factorize((a.astype(np.int64) << 32) + b)
+    """The same for pairs of codes, either of which may be -1."""
+    return factorize(a.astype(np.int64) * (int(b.max(initial=0)) + 2) + b)
 
 
 def _codes(indices: pa.Array) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastrec.data.grouping import run_starts
 from fastrec.data.ids import Ids, one_spelling, trusted
 from fastrec.data.limits import MAX_ID_LENGTH
 from fastrec.data.reading.column import Column, matches
@@ -79,20 +80,25 @@ def _without_point_zero(text: pa.Array) -> pa.Array:
 def in_natural_order(column: Column) -> tuple[np.ndarray, Ids]:
     """The column's codes and ids, renumbered: numbers by value, then the other ids as text."""
     values = column.values
-    if column.is_text:
-        longest = pc.max(pc.binary_length(values)).as_py() or 0
-        numbers = values
-        if longest > 38 or not column.all_numbers:
-            numbers = pc.if_else(matches(values, r"-?\d{1,38}"), values, None)
-        numbers = numbers.cast(pa.int64() if longest < 19 else pa.decimal128(38, 0))
-        keys = pa.table({"number": numbers, "text": values})
-        order = pc.sort_indices(keys, [("number", "ascending"), ("text", "ascending")]).to_numpy()
-    else:
-        order = np.argsort(values.to_numpy())
+    order = _natural_order(column) if column.is_text else np.argsort(values.to_numpy())
     rank = np.empty(len(order), dtype=np.int32)
     rank[order] = np.arange(len(order), dtype=np.int32)
     ids = values.take(order).to_numpy(zero_copy_only=False, writable=True)
     return column.spread(rank, -1), trusted(ids)
+
+
+def _natural_order(column: Column) -> np.ndarray:
+    numbers = text = column.values
+    longest = pc.max(pc.binary_length(text)).as_py() or 0
+    if longest > 38 or not column.all_numbers:
+        numbers = pc.if_else(matches(text, r"-?\d{1,38}"), text, None)
+    numbers = numbers.cast(pa.int64() if longest < 19 else pa.decimal128(38, 0))
+    if longest < 19 and not numbers.null_count:
+        order = np.argsort(keys := numbers.to_numpy())
+        if run_starts(keys[order]).all():  # as is usual, no 007 beside a 7
+            return order
+    table = pa.table({"number": numbers, "text": text})
+    return pc.sort_indices(table, [("number", "ascending"), ("text", "ascending")]).to_numpy()
 
 
 def without_guests(column: Column, guests: object, notes: list[str]) -> Column:

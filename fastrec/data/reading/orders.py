@@ -76,7 +76,7 @@ def _visit_keys(runs: Runs) -> np.ndarray:
     """A customer's day. A guest's lines belong together only if they share a time of day."""
     keys = runs.customer.astype(np.int64)
     if runs.moments is not None:
-        keys += np.maximum(runs.moments.local // DAY + 2**20, 0) << 32
+        keys += np.maximum(runs.moments.local // DAY + 2**20, 0) * (keys.max() + 1)
     if not (guest := runs.customer < 0).any():
         return keys
     alone = np.ones(len(runs), dtype=bool)

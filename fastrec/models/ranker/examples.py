@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastrec._kernels import native
-from fastrec.engine.sparse import Csr, take_rows
+from fastrec.engine.sparse import Csr, column_counts, take_rows
 from fastrec.engine.threads import cut, run
 from fastrec.models.queries import Queries
 from fastrec.models.ranker.signals import CANDIDATE_SIGNALS, QUERY_SIGNALS, Signals, Weights, count
@@ -38,10 +38,9 @@ def write_examples(past: Visits, future: Visits, sampler: Weights, seed: int, ou
     """Write examples to the start of `out`, and say how many. Signals see `past` alone, and
     rivals are drawn by the scores of `sampler`."""
     threads, generator = past.threads, np.random.default_rng([seed, past.baskets.height])
-    on_sale = np.zeros(past.n_items, bool)
-    on_sale[past.baskets.columns] = True
+    on_sale = column_counts(past.baskets, threads) > 0
     baskets = future.sampled(seed).baskets
-    baskets = baskets.where(on_sale[baskets.columns]).ones()
+    baskets = baskets.where(on_sale.take(baskets.columns), threads).ones(threads)
     if not len(baskets.columns):
         return 0
     is_known = np.append(past.history.lengths > 0, False)[future.customers]

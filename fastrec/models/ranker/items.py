@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastrec.engine.sparse import row_sums, transpose
+from fastrec.engine.sparse import column_counts, row_sums, transpose
 from fastrec.models.visits import Visits
 
 HALF_LIVES = (1.5, 6, 24)  # days
@@ -35,7 +35,7 @@ def item_signals(visits: Visits) -> np.ndarray:
     """ITEM_SIGNALS × items. Most are logs of ratios, which stay alike as the data grows."""
     threads, sizes, ages = visits.threads, visits.baskets.lengths, basket_ages(visits)
     by_item = transpose(visits.baskets, threads)
-    lines, by_item = row_sums(by_item, threads), by_item.ones()
+    lines, by_item = row_sums(by_item, threads), by_item.ones(threads)
     sold = by_item.lengths
 
     def lift(weights: np.ndarray) -> np.ndarray:
@@ -48,7 +48,7 @@ def item_signals(visits: Visits) -> np.ndarray:
     idle[sold > 0] = ages[by_item.columns[starts + sold[sold > 0] - 1]]
     on_sale[sold > 0] = ages[by_item.columns[starts]]
     known = visits.customers >= 0
-    buyers = np.bincount(visits.history.columns, minlength=visits.n_items)
+    buyers = column_counts(visits.history, threads)
     again = row_sums(by_item, threads, known) - buyers
     usual = (again.sum() + 1) / (buyers.sum() + 1)
     signals = [

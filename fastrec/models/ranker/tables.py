@@ -26,10 +26,10 @@ _RIDGE, _RIDGE_SHARE = 3, 0.5  # for every item, and as a share of its own baske
 
 def tables(visits: Visits, seed: int) -> Learned:
     """The tables by name. A large basket or history counts for less in each of its pairs."""
-    threads, baskets = visits.threads, visits.sampled(seed).baskets.ones()
+    threads, baskets = visits.threads, visits.sampled(seed).baskets.ones(visits.threads)
     by_basket = inverse_power(baskets.lengths - 1.0, 0.5)
     lately = by_basket * decayed(basket_ages(visits), _HALF_LIFE)
-    histories = replace(visits, baskets=visits.history).sampled(seed).baskets.ones()
+    histories = replace(visits, baskets=visits.history).sampled(seed).baskets.ones(threads)
     by_history = inverse_power(histories.lengths, 0.5)
     close = cosine(baskets, by_basket**2, threads)
     is_dense = visits.n_items <= DENSE_ITEMS
@@ -54,7 +54,7 @@ def cosine(rows: Csr, weights: np.ndarray, threads: int | None) -> Csr:
     left, right = scaled(by_item, _GAIN * scale, None, threads), scaled(rows, None, scale, threads)
     keep = min(_NEIGHBOURS, _MOST_ENTRIES // rows.width + 1)
     table = top_product(left, right, keep + 1, threads)
-    return table.where(table.columns != table.row_of_entries())
+    return table.where(table.columns != table.row_of_entries(), threads)
 
 
 def ease(rows: Csr, weights: np.ndarray, threads: int | None) -> Matrix:
