@@ -1,7 +1,7 @@
 """Every model's costs on a synthetic shop: `python benchmarks/models.py SIZE [MODEL ...]`.
 
 Each model runs in a process of its own, so that its peak memory, data included, is its own.
-With --serial, it is fitted on one thread to find the share that more threads cannot shorten.
+The serial share is the part of a fit's work that is done outside the thread pool.
 """
 
 import multiprocessing
@@ -9,9 +9,12 @@ import pickle
 import re
 import sys
 import tempfile
+import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
+from unittest import mock
 
 import fastrec as fr
 from fastrec.engine import threads
@@ -50,13 +53,40 @@ def warm_up(name):
     fr.evaluate(MODELS[name], *shop.split())
 
 
+def fit_and_serial_share(model, shop):
+    plain_run, inside, waited, worked = threads.run, threading.local(), [], []
+
+    def run(task, bounds, *options):
+        if len(bounds) < 3 or getattr(inside, "task", False):
+            return plain_run(task, bounds, *options)
+
+        def timed_task(start, stop):
+            inside.task = True
+            result, seconds = timed(lambda: task(start, stop))
+            inside.task = False
+            worked.append(seconds)
+            return result
+
+        results, seconds = timed(lambda: plain_run(timed_task, bounds, *options))
+        waited.append(seconds)
+        return results
+
+    with ExitStack() as patches:
+        for module in list(sys.modules.values()):
+            if vars(module).get("run") is plain_run:
+                patches.enter_context(mock.patch.object(module, "run", run))
+        _, total = timed(lambda: model.fit(shop))
+    serial = total - sum(waited)
+    return total, 100 * serial / (serial + sum(worked))
+
+
 def costs(name, folder):
     warm_up(name)
     shop, model = pickle.loads((folder / "shop").read_bytes()), MODELS[name]
-    fit = timed(lambda: model.fit(shop))[1]
+    fit = fit_and_serial_share(model, shop)
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**20
-    if fit < 20:  # memory that a virtual machine has not touched yet is slow at first
-        fit = min(fit, timed(lambda: model.fit(shop))[1])
+    if fit[0] < 20:  # memory that a virtual machine has not touched yet is slow at first
+        fit = min(fit, fit_and_serial_share(model, shop))
     last = shop.take(slice(-QUERIES, None))
     frame = last.to_frame().groupby("basket")
     carts, customers = frame["item"].agg(list).tolist(), frame["customer"].first().tolist()
@@ -67,41 +97,21 @@ def costs(name, folder):
     _, save = timed(lambda: model.save(folder / "model"))
     _, load = timed(lambda: fr.load(folder / "model"))
     each, size = 1e6 / QUERIES, (folder / "model").stat().st_size / 1e6
-    return fit, peak, single * each, batch * each, evaluation, save, load, size
-
-
-def serial_share(name, folder):
-    warm_up(name)
-    shop, plain_run, shared, depth = pickle.loads((folder / "shop").read_bytes()), threads.run, 0, 0
-
-    def run(task, bounds, *options):
-        nonlocal shared, depth
-        if depth or len(bounds) < 3:
-            return plain_run(task, bounds, *options)
-        depth = 1
-        results, seconds = timed(lambda: plain_run(task, bounds, *options))
-        shared, depth = shared + seconds, 0
-        return results
-
-    for module in list(sys.modules.values()):
-        if vars(module).get("run") is plain_run:
-            module.run = run
-    _, total = timed(lambda: MODELS[name].set_params(threads=1).fit(shop))
-    return total, 100 * (1 - shared / total)
+    return *fit, peak, single * each, batch * each, evaluation, save, load, size
 
 
 def main(size, *names):
-    measure = serial_share if "--serial" in names else costs
-    columns = "fit s | fit GB | one µs | batch µs | evaluate s | save s | load s | file MB"
-    columns = columns if measure is costs else "fit s, one thread | serial %"
+    columns = (
+        "fit s | serial % | fit GB | one µs | batch µs | evaluate s | save s | load s | file MB"
+    )
     print(f"| Model | {columns} |\n|{'---|' * (columns.count('|') + 2)}")
     with tempfile.TemporaryDirectory() as folder:
         customers, items, lines = SHOPS[size]
         shop = fr.datasets.synthetic(customers=customers, items=items, lines=lines)
         Path(folder, "shop").write_bytes(pickle.dumps(shop))
-        for name in [name for name in names if name != "--serial"] or MODELS:
+        for name in names or MODELS:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                figures = pool.submit(measure, name, Path(folder)).result()
+                figures = pool.submit(costs, name, Path(folder)).result()
             cells = (f"{x:.2g}" if x < 10 else f"{x:,.0f}" for x in figures)
             print(f"| {name} | {' | '.join(cells)} |", flush=True)
 

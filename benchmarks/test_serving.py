@@ -16,6 +16,7 @@ from fastrec.implicit.nearest_neighbours import CosineRecommender
 pytestmark = pytest.mark.filterwarnings("ignore")
 PEERS = ["implicit", "implicit, serial BLAS"]
 BOTH = [(shape, kind) for kind in ("factors", "neighbours") for shape in "SP"]
+EDITABLE = [(shape, "editable neighbours") for shape in "SP"]
 LARGE = [("L", "factors"), ("L", "neighbours")]
 MOST_CUSTOMERS = 50_000
 
@@ -36,6 +37,8 @@ def entrants(case, call):
     def ours(threads):
         model = copy.copy(source)
         model.num_threads = threads
+        if case in EDITABLE:  # once a caller holds the matrix, each query checks the rows it uses
+            assert model.similarity is not None
         return lambda: call(model, "fastrec.implicit", threads)
 
     def theirs(threads):
@@ -63,11 +66,12 @@ def test_top_n_for_all(race, case):
     _, train, _ = fitted(*case)
     users = np.arange(train.shape[0])
     calls = entrants(case, lambda model, *_: model.recommend(users, train, N=10)[1])
-    flops = 2 * 64 * np.prod(train.shape, dtype=float) if case[1] == "factors" else None
+    # On the larger shapes most searches stop early, so their arithmetic is not known.
+    flops = 2 * 64 * np.prod(train.shape, dtype=float) if case == ("S", "factors") else None
     race("Top-10 for all", ", ".join(case), 4, calls, same_best_scores, flops=flops)
 
 
-@pytest.mark.race(peers=PEERS, quick=BOTH, large=LARGE, threaded=False)
+@pytest.mark.race(peers=PEERS, quick=BOTH + EDITABLE, large=LARGE, threaded=False)
 def test_one_recommendation(race, case):
     _, train, _ = fitted(*case)
     rows = [(user, train[user]) for user in range(0, 20_000, 40)]

@@ -35,7 +35,7 @@ cdef class Machine:
 
     def __init__(self, float[:, ::1] records, size factors, field_ends, coupling, rates, penalties):
         cdef int f, g
-        require(records.shape[1] == 2 * whole_vectors(factors + 1), "lane k is not in the last vector")
+        require(records.shape[1] == 2 * whole_vectors(factors + 1), "records and factors")
         lanes = np.zeros((2 + len(field_ends), records.shape[1] // 2), np.float32)
         lanes[0, :factors], lanes[1, factors] = 1, 1
         lanes[2:, :factors + 1] = np.asarray(penalties)[:, None]

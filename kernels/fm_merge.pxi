@@ -37,8 +37,8 @@ def merge_shards(list shards, size start, size stop):
             for slot in range(n):
                 s = members[slot]
                 copy[slot], touched[slot] = copies[s], touches[s][0]
-                features[s], touches[s], copies[s] = features[s] + 1, touches[s] + 1, copies[s] + length
-                heads[s] = features[s][0]
+                features[s], touches[s] = features[s] + 1, touches[s] + 1
+                heads[s], copies[s] = features[s][0], copies[s] + length
                 prefetch_row(copies[s], length)
             if n == 1:
                 memcpy(&first.machine.records[feature, 0], copy[0], 4 * length)

@@ -72,7 +72,8 @@ cdef inline double descend_plain(Shard shard, size width) noexcept nogil:
     for q in range(count + 1):
         if q < count:
             t = tuple_of(&hyper, shard.batch.tuples, q, 1)
-            margin = labels[q] * forward(&hyper, records, bias, &t, partners + (q & 1) * width, 1, width)
+            margin = labels[q] * forward(&hyper, records, bias, &t, partners + (q & 1) * width, 1,
+                                         width)
             next_slope = -labels[q] * miss_chance(margin)
             wrong += shortfall(margin)
         if q:

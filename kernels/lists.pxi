@@ -126,7 +126,8 @@ def merge_rows(Lists first, Lists second, size start, size stop, int64_t[::1] of
             if columns is None:
                 offsets[q] = merge(span_of(first, q), span_of(second, q), NULL, NULL)
             else:
-                merge(span_of(first, q), span_of(second, q), &columns[offsets[q]], &values[offsets[q]])
+                merge(span_of(first, q), span_of(second, q), &columns[offsets[q]],
+                      &values[offsets[q]])
 
 
 def copy_lists(Lists lists, size start, size stop, const int64_t[::1] offsets, int32_t[::1] columns,

@@ -139,7 +139,8 @@ cdef class Sums(Scores):
                 self.outside[rows.columns[e]] = NAN
         for e in range(rows.length):
             weight += rows.values[e] * (rows.columns[e] == item)
-            own += rows.values[e] * (rows.columns[e] != item) * self.table.dense[rows.columns[e], item]
+            own += (rows.values[e] * (rows.columns[e] != item)
+                    * self.table.dense[rows.columns[e], item])
         cdef Rivals rivals = Rivals(self.outside, &self.table.dense[item, 0], weights, -weight)
         if weights:
             return sure_rank(own * weights[item], rivals, self.width, True)

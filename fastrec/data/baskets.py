@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastrec.data.grouping import compact, gather_rows, group_pairs, offsets_of
+from fastrec.data.grouping import compact, gather_rows, group_pairs
 from fastrec.data.ids import Ids
 from fastrec.data.report import Report, counted
+from fastrec.engine.sparse import offsets_from
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -197,7 +198,9 @@ class Baskets:
         keep = wanted[self.item_codes]
         sizes = np.add.reduceat(keep, self.offsets[:-1], dtype=np.int32)
         rows = np.flatnonzero(sizes)
-        return self._derive(rows, offsets_of(sizes[rows]), self.item_codes[keep], self.counts[keep])
+        return self._derive(
+            rows, offsets_from(sizes[rows]), self.item_codes[keep], self.counts[keep]
+        )
 
     def _buyers(self) -> np.ndarray:
         own_row = self.n_customers + np.arange(len(self), dtype=np.int32)

@@ -7,14 +7,9 @@ from typing import Any
 import numpy as np
 
 from fastrec._kernels import native
+from fastrec.engine.sparse import offsets_from
 
 _ROWS_AT_ONCE = 1 << 16
-
-
-def offsets_of(sizes: np.ndarray) -> np.ndarray:
-    offsets = np.zeros(len(sizes) + 1, dtype=np.int64)
-    np.cumsum(sizes, out=offsets[1:])
-    return offsets
 
 
 def run_starts(values: np.ndarray) -> np.ndarray:
@@ -45,7 +40,7 @@ def gather_rows(
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """The offsets and entries of the given rows, without an index as long as the result."""
     sizes = np.diff(offsets)[rows]
-    new = offsets_of(sizes)
+    new = offsets_from(sizes)
     gathered = [np.empty(new[-1], dtype=array.dtype) for array in arrays]
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         stop = min(start + _ROWS_AT_ONCE, len(rows))

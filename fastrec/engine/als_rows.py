@@ -71,14 +71,14 @@ def solve_rows(confidence: Csr, whitened: np.ndarray, threads: int | None = 1) -
         raise ValueError(f"the rows have {columns} columns, for {height} factors")
     x = np.zeros((len(offsets) - 1, width), whitened.dtype)
     solve, (steps, tolerance) = als_kernels(x.itemsize).als_solve, exact_stop(x)
+    if len(x) == 1:
+        solve(confidence, 0, whitened, None, steps, tolerance, x, None)
+        return x
 
     def solve_chunk(start: int, stop: int) -> None:
         solve(confidence, start, whitened, None, steps, tolerance, x[start:stop], None)
 
-    if len(x) == 1:
-        solve_chunk(0, 1)
-    else:
-        run(solve_chunk, cut(offsets, 500, 5 + width / 6), threads)
+    run(solve_chunk, cut(offsets, 500, 5 + width / 6), threads)
     return x
 
 

@@ -101,11 +101,12 @@ def _close_gaps(
     """A new array in which what began at each of `starts` lies between two of `targets`."""
     out = np.empty(targets[-1], array.dtype)
 
-    def copy(chunk: int, after: int) -> None:
-        piece = out[targets[chunk] : targets[after]]
-        piece[:] = array[starts[chunk] : starts[chunk] + len(piece)]
+    def copy(first: int, last: int) -> None:
+        for chunk in range(first, last):
+            piece = out[targets[chunk] : targets[chunk + 1]]
+            piece[:] = array[starts[chunk] : starts[chunk] + len(piece)]
 
-    run(copy, range(len(targets)), threads if len(out) > 200_000 else 1)
+    run(copy, cut(np.array(targets), 500, 0.5), threads)
     return out
 
 

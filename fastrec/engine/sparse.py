@@ -63,7 +63,7 @@ class Csr(NamedTuple):
         """Only the entries that a mask keeps."""
         bounds = cut(self.offsets, 10, 3)
         counts = [np.count_nonzero(keep[slice(*each)]) for each in pairwise(self.offsets[bounds])]
-        firsts, offsets = offsets_from(counts), np.zeros(len(self.offsets), np.int64)
+        firsts, offsets = offsets_from(np.array(counts)), np.zeros(len(self.offsets), np.int64)
         columns, values = np.empty(firsts[-1], np.int32), np.empty(firsts[-1], self.values.dtype)
 
         def copy(chunk: int, after: int) -> None:

@@ -136,7 +136,7 @@ class Model(Configurable):
         """
         options = exclude, candidates, repeats, sold_within
         codes, scores, unknown = self._top((basket,), (customer,), n, *options)
-        return Recommendations.of(self.catalogue, codes[0], scores[0], unknown)
+        return Recommendations.of(self._state.catalogue, codes[0], scores[0], unknown)
 
     def recommend_batch(
         self,
@@ -224,7 +224,7 @@ class Model(Configurable):
 
         def part(start: int, stop: int) -> native.Scores:
             some = queries.part(start, stop)
-            if count == 1 and (some.sizes[0] or some.customers[0] >= 0):
+            if count == 1 and (some.sizes.item() or some.customers.item() >= 0):
                 return scorer(some)
             cold = (some.sizes == 0) & (some.customers < 0)
             return native.Patched(scorer(some), cold.view(np.uint8), catalogue.popularity)
@@ -241,7 +241,7 @@ class Model(Configurable):
     ) -> tuple[np.ndarray, np.ndarray, list[Any]]:
         if type(n) is not int or n < 1:
             check_whole("n", n, 1, _MAX_N)
-        catalogue = self.catalogue
+        catalogue = self._state.catalogue
         queries, unknown = catalogue.queries(baskets, customers)
         filter = catalogue.filter(queries, customers, *options)
         return *ranking.top_n(self.job(queries), n, filter, self.threads), unknown

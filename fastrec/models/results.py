@@ -28,7 +28,7 @@ class Recommendations:
     def of(
         cls, catalogue: Catalogue, codes: np.ndarray, scores: np.ndarray, unknown: list[Any]
     ) -> Recommendations:
-        if codes[-1] < 0:
+        if codes.item(-1) < 0:
             codes, scores = codes[codes >= 0], scores[codes >= 0]
         names = None if catalogue.names is None else catalogue.names.take(codes).tolist()
         return cls(catalogue.items.values.take(codes).tolist(), scores, names, unknown)

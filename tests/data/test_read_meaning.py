@@ -314,8 +314,8 @@ def test_inspect(write):
 )
 def test_carts_keep_the_files_order(write, saved, ids, customers, baskets):
     carts = read_carts(write(saved))
-    assert list(carts.batches(10)) == [(ids, customers, baskets)]
-    assert [batch[2][0] for batch in carts.batches(1)] == baskets
+    assert (carts.ids.tolist(), carts.customers.tolist()) == (ids, customers)
+    assert carts.baskets() == baskets == [carts.baskets(at, at + 1)[0] for at in range(len(ids))]
 
 
 def test_pairs_by_customer(write):

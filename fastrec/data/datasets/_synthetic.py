@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from fastrec.data.baskets import Baskets
-from fastrec.data.grouping import compact, group_pairs, offsets_of
+from fastrec.data.grouping import compact, group_pairs
 from fastrec.data.ids import Ids
 from fastrec.data.limits import MAX_LINES, check_lines
 from fastrec.data.report import Report
+from fastrec.engine.sparse import offsets_from
 
 _START = np.datetime64("2024-01-01", "s")
 _BASKETS_AT_ONCE = 1 << 15
@@ -55,7 +56,7 @@ def synthetic(
     order = np.argsort(seconds * (customers + 1) + owners)
     owners, seconds = owners[order], seconds[order]
     appetite = rng.gamma(2.0, size=n)
-    line_offsets = offsets_of(1 + rng.multinomial(lines - n, appetite / appetite.sum()))
+    line_offsets = offsets_from(1 + rng.multinomial(lines - n, appetite / appetite.sum()))
 
     item_of_rank = rng.permutation(items).astype(np.int32)
     planted = min(items, lines)
@@ -83,7 +84,7 @@ def synthetic(
     item_codes, sold = compact(item_codes[:filled], items)
     owners, seen = compact(owners, customers)
     return Baskets(
-        offsets=offsets_of(sizes),
+        offsets=offsets_from(sizes),
         item_codes=item_codes,
         counts=counts[:filled],
         customer_codes=owners,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Unpack
@@ -10,7 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 import pyarrow as pa
 
-from fastrec.data.grouping import first_of, offsets_of
+from fastrec.data.grouping import first_of
 from fastrec.data.reading.column import Column
 from fastrec.data.reading.identifiers import without_guests
 from fastrec.data.reading.lines import NoLinesError, load_lines
@@ -18,6 +17,7 @@ from fastrec.data.reading.options import Options, checked
 from fastrec.data.reading.orders import group_runs
 from fastrec.data.reading.purchases import data_lines, drop_returns
 from fastrec.data.reading.runs import find_runs
+from fastrec.engine.sparse import offsets_from
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +41,6 @@ class Carts:
             self.items[self.offsets[c] : self.offsets[c + 1]].tolist()
             for c in range(len(self))[start:stop]
         ]
-
-    def batches(self, size: int) -> Iterator[tuple[list[Any], list[Any], list[list[Any]]]]:
-        """The ids, customers and baskets of `size` carts at a time."""
-        for start in range(0, len(self), size):
-            part = slice(start, start + size)
-            yield (
-                self.ids[part].tolist(),
-                self.customers[part].tolist(),
-                self.baskets(start, part.stop),
-            )
 
     def by_customer(self) -> dict[Any, list[Any]]:
         """Each known customer's items, from all their carts."""
@@ -102,6 +92,6 @@ def read_carts(source: Any, **options: Unpack[Options]) -> Carts:
         if "basket" in lines.chosen
         else np.arange(len(first)),
         customers=spelt("customer", runs.customer[first]),
-        offsets=offsets_of(np.bincount(carts, minlength=n)[present]),
+        offsets=offsets_from(np.bincount(carts, minlength=n)[present]),
         items=spelt("item", item_codes),
     )

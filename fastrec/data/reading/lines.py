@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastrec.data.grouping import offsets_of
 from fastrec.data.limits import check_lines
 from fastrec.data.reading.choice import candidates
 from fastrec.data.reading.column import Column
@@ -20,6 +19,7 @@ from fastrec.data.reading.lists import Loaded, one_item_a_line
 from fastrec.data.reading.options import Options
 from fastrec.data.reading.sources import Opener, naming_errors
 from fastrec.data.reading.table import Table, listing
+from fastrec.engine.sparse import offsets_from
 
 _ID_ROLES = ("item", "basket", "customer")
 _TOGETHER = ("status", "cancelled", "returned")  # every such column counts, not only the surest
@@ -70,7 +70,7 @@ def load_lines(
     names = tables[0].name if len(tables) == 1 else f"{tables[0].name} and {len(tables) - 1} more"
     if not parts:
         raise NoLinesError(f"{names} has a header but no lines")
-    offsets = offsets_of(np.array([load.length for _, load in parts]))
+    offsets = offsets_from(np.array([load.length for _, load in parts]))
     check_lines(int(offsets[-1]), names)
     origins = [(table, load.rows) for table, load in parts]
 

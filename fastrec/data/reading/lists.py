@@ -11,13 +11,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastrec.data.grouping import gather_rows, offsets_of
+from fastrec.data.grouping import gather_rows
 from fastrec.data.limits import check_lines
 from fastrec.data.reading.choice import Candidates
 from fastrec.data.reading.column import Column
 from fastrec.data.reading.headers import names_a_list
 from fastrec.data.reading.table import Table
 from fastrec.data.reading.typed import is_list, list_sizes
+from fastrec.engine.sparse import offsets_from
 
 _BRACKETED = r"\[.*\]|\{.*\}"
 _LIST_ENTRY = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,'"][^,]*)""")
@@ -127,7 +128,7 @@ def _split(
         ):
             return None  # no part ever recurs, so these are names too
     items = Column.of(lists.flatten())
-    offsets = offsets_of(np.append(list_sizes(lists), 1))
+    offsets = offsets_from(np.append(list_sizes(lists), 1))
     cells = np.where(column.filled, column.codes, len(lists))
     offsets, (codes,) = gather_rows(offsets, cells, np.append(items.codes, np.int32(-1)))
     return Column(codes, items.values), np.diff(offsets)

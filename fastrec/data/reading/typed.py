@@ -13,11 +13,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastrec.data.grouping import offsets_of
 from fastrec.data.ids import EXACT_FLOAT_LIMIT, id_text
 from fastrec.data.limits import check_lines
 from fastrec.data.reading.table import HEAD_ROWS, Table
 from fastrec.data.reading.text import TextFile
+from fastrec.engine.sparse import offsets_from
 
 _RECORDS_AT_ONCE = 1 << 15
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -162,7 +162,7 @@ def _leaves(name: str, array: Any) -> Iterator[tuple[str, Any]]:
         for field, child in zip(array.type, array.flatten(), strict=True):
             yield from _leaves(f"{name}.{field.name}", child)
     elif is_list(array) and pa.types.is_nested(array.type.value_type):
-        offsets = offsets_of(list_sizes(array))
+        offsets = offsets_from(list_sizes(array))
         for leaf, child in _leaves(name, pc.list_flatten(array)):
             if not is_list(child):
                 flat = child.combine_chunks() if isinstance(child, pa.ChunkedArray) else child
