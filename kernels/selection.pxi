@@ -3,6 +3,7 @@
 #
 # Scores above a threshold are appended to a buffer. When it is full, bisection finds a higher
 # threshold by vector counts. The buffer stays in column order, and no step branches on a score.
+from libc.float cimport FLT_MIN
 
 cdef struct Best:
     float* scores
@@ -123,8 +124,8 @@ cdef void first_threshold(Best* best, const float* scores, size vectors, float f
             reached += count_bits(above(highest[g], splat(maxima[i]))
                                   | equal(highest[g], splat(maxima[i])))
         bound = max(bound, maxima[i] if reached >= best.keep else floor)
-    if bound > floor:
-        best.threshold = from_ordinal(ordinal(bound) - 1)
+    if bound > floor:  # a process may have told the processor to read the tiniest floats as 0
+        best.threshold = -FLT_MIN if -FLT_MIN < bound < FLT_MIN else from_ordinal(ordinal(bound) - 1)
 
 
 cdef inline void offer(Best* best, const float* scores, size column, size vectors,
@@ -133,14 +134,16 @@ cdef inline void offer(Best* best, const float* scores, size column, size vector
     cdef size j = 0
     cdef int i
     cdef vec v[4]
-    cdef unsigned notable
+    cdef vec highest
     if vectors * LANES >= 128 and best.keep <= 16 and best.threshold == -INFINITY:
         first_threshold(best, scores, vectors, 0 if skip_zeros else -INFINITY)
     while j + 4 <= vectors:
         for i in range(4):
             v[i] = load(scores + (j + i) * LANES)
-        notable = above(vmax(vmax(v[0], v[1]), vmax(v[2], v[3])), splat(best.threshold))
-        if notable:
+        highest = splat(best.threshold)  # folded in this order, a NaN hides no score
+        for i in range(4):
+            highest = vmax(v[i], highest)
+        if above(highest, splat(best.threshold)):
             for i in range(4):
                 append(best, v[i], column + (j + i) * LANES, skip_zeros)
             make_room(best)

@@ -112,13 +112,16 @@ OP four positive_part(four f) { return (four)((f > 0) & (__typeof__(f > 0))f); }
 OP lane total_of_four(four f) { return (f[0] + f[2]) + (f[1] + f[3]); }
 
 #ifndef FASTREC_DOUBLE
+/* Both give b where a is NaN. */
 #ifdef __x86_64__
 OP vec vmin(vec a, vec b) { return WIDE(min)(a, b); }
 OP vec vmax(vec a, vec b) { return WIDE(max)(a, b); }
 #else
-OP vec vmin(vec a, vec b) { return vminq_f32(a, b); }
-OP vec vmax(vec a, vec b) { return vmaxq_f32(a, b); }
+OP vec vmin(vec a, vec b) { return vminnmq_f32(a, b); }
+OP vec vmax(vec a, vec b) { return vmaxnmq_f32(a, b); }
 #endif
+
+OP vec magnitude(vec v) { return (vec)((ivec)v & 0x7FFFFFFF); }
 
 /* above() and equal() give a bit a lane; if_above() is a > b ? yes : no; rsqrt() is good to
    about 12 bits. */

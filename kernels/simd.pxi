@@ -28,6 +28,7 @@ cdef extern from "simd.h" nogil:
     vec spread(four f, int constant)
     vec vmin(vec a, vec b)
     vec vmax(vec a, vec b)
+    vec magnitude(vec v)
     unsigned above(vec a, vec b)
     unsigned equal(vec a, vec b)
     vec if_above(vec a, vec b, vec yes, vec no)

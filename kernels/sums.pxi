@@ -74,7 +74,7 @@ cdef enum:
     # Past this size, gathering the dropped item's own score costs more than a whole row.
     QUICKLY_RANKED = 128
 
-cdef float NEAR_TIE = 4e-6  # of a score: what subtracting a row may differ from summing without it
+cdef float NEAR_TIE = 4e-6  # more than the relative rounding error of a sum of SUMMED_AFRESH rows
 
 
 cdef class Sums(Scores):
@@ -141,37 +141,46 @@ cdef class Sums(Scores):
             weight += rows.values[e] * (rows.columns[e] == item)
             own += (rows.values[e] * (rows.columns[e] != item)
                     * self.table.dense[rows.columns[e], item])
-        cdef Rivals rivals = Rivals(self.outside, &self.table.dense[item, 0], weights, -weight)
+        cdef Rivals rivals = Rivals(self.outside, &self.table.dense[item, 0], weights, -weight,
+                                    self.width, self.width - rows.length)
         if weights:
-            return sure_rank(own * weights[item], rivals, self.width, True)
-        return sure_rank(own, rivals, self.width, False)
+            return sure_rank(own * weights[item], rivals, True)
+        return sure_rank(own, rivals, False)
 
 
 cdef struct Rivals:
+    # Their scores are (sums + scale × row) × weights, and NaN for those that do not compete.
     const float* sums
     const float* row
     const float* weights
     float scale
+    size width
+    size count
 
 
-cdef inline vec rival_scores(Rivals* rivals, size column, bint weighted) noexcept nogil:
-    cdef vec v = muladd(splat(rivals.scale), load(rivals.row + column), load(rivals.sums + column))
-    return v * load(rivals.weights + column) if weighted else v
+cdef inline void compare(Rivals* rivals, size column, bint weighted, vec less_own, vec least_doubt,
+                         ivec* higher, ivec* lower) noexcept nogil:
+    """Count the scores surely above and below one. Rounding grows with what is taken off."""
+    cdef vec weight = load(rivals.weights + column) if weighted else splat(1)
+    cdef vec taken = load(rivals.row + column) * weight
+    cdef vec lead = muladd(splat(rivals.scale), taken,
+                           muladd(load(rivals.sums + column), weight, less_own))
+    cdef vec doubt = muladd(magnitude(taken), splat(NEAR_TIE * fabsf(rivals.scale)), least_doubt)
+    higher[0] = tally_above(higher[0], lead, doubt)
+    lower[0] = tally_above(lower[0], splat(0) - doubt, lead)
 
 
-cdef inline size sure_rank(float own, Rivals rivals, size width, bint weighted) noexcept nogil:
-    """The rank of a score among (sums + scale × row) × weights, or 0 if any is near it."""
-    cdef vec high = splat(own + NEAR_TIE * fabsf(own))
-    cdef vec low = splat(from_ordinal(ordinal(own - NEAR_TIE * fabsf(own)) - 1))
-    # The last vector overlaps the one before, to stay in bounds.
-    cdef vec v = if_above(splat(LANES - width % LANES), lane_numbers(), low,
-                          rival_scores(&rivals, width - LANES, weighted))
-    cdef ivec higher = tally_above(no_tally(), v, high), not_lower = tally_above(no_tally(), v, low)
+cdef inline size sure_rank(float own, Rivals rivals, bint weighted) noexcept nogil:
+    """The rank of a score among its rivals, or 0 if any is near it."""
+    cdef vec less_own = splat(-own), doubt = splat(NEAR_TIE * fabsf(own))
+    cdef ivec higher = no_tally(), lower = no_tally()
     cdef size j
-    for j in range(width // LANES):
-        v = rival_scores(&rivals, j * LANES, weighted)
-        higher, not_lower = tally_above(higher, v, high), tally_above(not_lower, v, low)
-    return 0 if tally_total(not_lower - higher) else 1 + tally_total(higher)
+    for j in range(rivals.width // LANES):
+        compare(&rivals, j * LANES, weighted, less_own, doubt, &higher, &lower)
+    # The last vector overlaps the one before, to stay in bounds.
+    less_own = if_above(splat(LANES - rivals.width % LANES), lane_numbers(), splat(NAN), less_own)
+    compare(&rivals, rivals.width - LANES, weighted, less_own, doubt, &higher, &lower)
+    return 1 + tally_total(higher) if tally_total(higher + lower) == rivals.count else 0
 
 
 cdef class Weighted(Scores):

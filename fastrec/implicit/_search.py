@@ -33,7 +33,7 @@ def norms_of(factors: np.ndarray, threads: int | None) -> np.ndarray:
     return norms
 
 
-def check_depths(vectors: np.ndarray, factors: np.ndarray) -> None:
+def _check_depths(vectors: np.ndarray, factors: np.ndarray) -> None:
     if vectors.shape[1] != factors.shape[1]:
         depths = f"{vectors.shape[1]} and {factors.shape[1]}"
         raise ValueError(f"users and items need the same number of factors, not {depths}")
@@ -54,7 +54,7 @@ def best(
     Left out are each query's row of `liked`, and the items whose `ceiling` is −∞.
     With `cosine`, each score is divided by the length of its row of `factors`.
     """
-    check_depths(vectors, factors)
+    _check_depths(vectors, factors)
     count = len(vectors if rows is None else rows)
     if count <= _FEW_QUERIES or count * factors.size <= _SMALL_WORK:
         shape = count, min(n, len(factors))

@@ -1,3 +1,6 @@
+import ctypes
+import sysconfig
+
 import numpy as np
 import pytest
 import references
@@ -58,6 +61,27 @@ def test_stopping_early_loses_nothing(depth, scale):
     assert np.array_equal(ranking.top_n(job, 10)[0], expected)
 
 
+def test_a_score_that_is_nan_hides_no_other():
+    scores = np.random.default_rng(0).standard_normal((50, 700), np.float32)
+    scores[np.random.default_rng(1).random(scores.shape) < 0.3] = np.nan
+    job = ranking.Job(lambda *_: native.Given(scores, 50), [0, 50], 700)
+    assert np.array_equal(ranking.top_n(job, 3)[0], np.argsort(-scores)[:, :3])
+
+
+@pytest.mark.skipif(sysconfig.get_platform() != "linux-x86_64", reason="uses glibc's fenv_t")
+def test_zeros_are_offered_where_tiny_floats_count_as_zero():
+    """As after `torch.set_flush_denormal(True)`."""
+    job = ranking.Job(lambda *_: native.Given(np.zeros((1, 300), np.float32), 1), [0, 1], 300)
+    libm, state = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
+    libm.fegetenv(state)
+    libm.fesetenv((ctypes.c_uint32 * 8)(*state[:7], state[7] | 0x8040))
+    try:
+        ids, _ = ranking.top_n(job, 3)
+    finally:
+        libm.fesetenv(state)
+    assert ids.tolist() == [[0, 1, 2]]
+
+
 def expected_ranks(scores, cart, targets):
     order = references.order(np.where(cart > 0, -np.inf, scores))
     place = {column: rank for rank, column in enumerate(order, 1)}
@@ -82,10 +106,11 @@ def test_ranks_and_lists_agree_with_a_stable_sort(items):
 @pytest.mark.parametrize("levels", [3, 10_000])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_the_hidden_item_ranks_as_in_the_sum_of_the_rest(items, density, levels, weighted):
-    """Few levels make many ties, and tenths are not exact, so that subtracting would break them."""
+    """Few levels make many ties, which subtracting an inexact, larger number would break."""
     rng, baskets = np.random.default_rng(levels), as_csr(random_matrix(9, items, density)).ones()
     table = rng.integers(-1, levels, (items, items)).astype(np.float32)
-    table /= 10 if baskets.lengths.max() <= 16 else 1
+    if baskets.lengths.max() <= 16:
+        table *= rng.choice(np.float32([0.1, 0.1, 300.7]), table.shape)
     weights = rng.integers(1, 4, (9, items)).astype(np.float32)
     rows, hidden = baskets.row_of_entries(), baskets.columns
     rest = baskets.to_scipy().toarray()[rows]
