@@ -30,8 +30,10 @@ cdef inline bint settled(Scores scores, size query, size queries, size column,
     return True
 
 
-def top_rows(Scores scores not None, Filter filter not None, size first, out_ids, out_values):
-    """Each query's best columns."""
+def top_rows(Scores scores not None, Filter filter not None, size first, out_ids, out_values,
+             size first_column=0, size end=-1):
+    """Each query's best columns: of all, or for scores that come in tiles, of a range."""
+    end = scores.width if end < 0 else end
     cdef int32_t* ids = <int32_t*>data_of(out_ids, b"i", 4, 2)
     cdef float* values = <float*>data_of(out_values, b"f", 4, 2)
     cdef size keep = length_of(out_ids, 1), query = 0, column, columns, queries, q, start, stop
@@ -45,11 +47,11 @@ def top_rows(Scores scores not None, Filter filter not None, size first, out_ids
     cdef Best* best = <Best*>(buffers + height * best_bytes(keep))
     with nogil:
         while keep and query < scores.count:
-            queries, column = min(height, scores.count - query), 0
+            queries, column = min(height, scores.count - query), first_column
             for q in range(queries):
                 best[q] = empty_best(buffers + q * best_bytes(keep), keep)
-            while column < scores.width:
-                columns, start = min(width, scores.width - column), 0
+            while column < end:
+                columns, start = min(width, end - column), 0
                 while start < queries:  # a run of unsettled queries, a few at a time
                     stop = start
                     while stop < queries and not settled(
@@ -62,7 +64,7 @@ def top_rows(Scores scores not None, Filter filter not None, size first, out_ids
                         filter.apply(first + query + q, tile + (q - start) * stride, column, columns)
                         offer(best + q, tile + (q - start) * stride, column,
                               whole_vectors(columns) // LANES, False)
-                        if column + columns < scores.width:
+                        if column + columns < end:
                             shrink(best + q, keep // 4)
                     start = stop + TILE_ROWS
                 column += columns

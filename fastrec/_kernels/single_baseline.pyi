@@ -126,7 +126,15 @@ def deal_rows(
     out: ndarray,
 ) -> None: ...
 def merge_shards(shards: list[Shard], start: int, stop: int) -> None: ...
-def top_rows(scores: Scores, filter: Filter, first: int, ids: ndarray, values: ndarray) -> None: ...
+def top_rows(
+    scores: Scores,
+    filter: Filter,
+    first: int,
+    ids: ndarray,
+    values: ndarray,
+    first_column: int = 0,
+    end: int = -1,
+) -> None: ...
 def rank_rows(
     scores: Scores,
     carts: Lists,

@@ -17,6 +17,7 @@ _FEW_QUERIES = 16
 _WORTH_SORTING = 512  # queries
 # Below this many multiplications, neither packing nor a second thread repays its cost.
 _SMALL_WORK = 2**21
+_HEAD_START = 2**20
 _FLOAT32 = np.dtype(np.float32)
 
 
@@ -57,12 +58,8 @@ def best(
     _check_depths(vectors, factors)
     count = len(vectors if rows is None else rows)
     if count <= _FEW_QUERIES or count * factors.size <= _SMALL_WORK:
-        shape = count, min(n, len(factors))
-        ids, scores = np.empty(shape, np.int32), np.empty(shape, _FLOAT32)
-        if ids.size:
-            chosen = vectors if rows is None else vectors[rows]
-            live = _live_scores(chosen, factors, cosine, threads)
-            native.top_rows(live, _filter(liked, ceiling), 0, ids, scores)
+        chosen = vectors if rows is None else vectors[rows]
+        ids, scores = _best_for_few(chosen, factors, n, _filter(liked, ceiling), cosine, threads)
     elif cosine or count < _WORTH_SORTING or len(factors) < max(_WORTH_SORTING * 8, 64 * n):
         items = factors / norms_of(factors, threads)[:, None] if cosine else factors
         ids, scores = top_n(_packed_job(vectors, rows, items), n, _filter(liked, ceiling), threads)
@@ -110,33 +107,78 @@ def _packed_job(vectors: np.ndarray, rows: np.ndarray | None, factors: np.ndarra
     return product_job(vectors, native.Panels(np.require(factors, _FLOAT32, "A")), rows)
 
 
-def _live_scores(
-    vectors: np.ndarray, factors: np.ndarray, cosine: bool, threads: int | None
-) -> native.Scores:
-    readable = factors.dtype == _FLOAT32 and factors.flags.c_contiguous
-    if readable:
+def _best_for_few(
+    vectors: np.ndarray,
+    factors: np.ndarray,
+    n: int,
+    filter: native.Filter,
+    cosine: bool,
+    threads: int | None,
+) -> Ranked:
+    shape = len(vectors), min(n, len(factors))
+    if not (shape[0] and shape[1]):
+        return np.empty(shape, np.int32), np.empty(shape, _FLOAT32)
+    scores: native.Scores
+    if factors.dtype != _FLOAT32 or not factors.flags.c_contiguous:
+        scores = native.Given(_by_blas(vectors, factors, cosine, threads), len(vectors))
+    else:
         vectors = np.ascontiguousarray(vectors, _FLOAT32)
-        if len(vectors) * factors.size <= _SMALL_WORK:
-            return native.Dots(vectors, factors, cosine)
+        if len(vectors) * factors.size > _SMALL_WORK:
+            return _best_of_parts(vectors, factors, shape[1], filter, cosine, threads)
+        scores = native.Dots(vectors, factors, cosine)
+    ranked = np.empty(shape, np.int32), np.empty(shape, _FLOAT32)
+    native.top_rows(scores, filter, 0, *ranked)
+    return ranked
+
+
+def _best_of_parts(
+    vectors: np.ndarray,
+    factors: np.ndarray,
+    n: int,
+    filter: native.Filter,
+    cosine: bool,
+    threads: int | None,
+) -> Ranked:
+    """The threads share out the items, in parts that a few queries can read from cache."""
+
+    def select(start: int, stop: int) -> Ranked:
+        shape = len(vectors), min(n, stop - start)
+        ranked = np.empty(shape, np.int32), np.empty(shape, _FLOAT32)
+        native.top_rows(native.Dots(vectors, factors, cosine), filter, 0, *ranked, start, stop)
+        return ranked
+
+    parts = run(select, _item_bounds(vectors, factors), threads)
+    ids, scores = (np.concatenate(each, axis=1) for each in zip(*parts, strict=True))
+    best = np.arange(len(ids))[:, None], (-scores).argsort(kind="stable")[:, :n]
+    return ids[best], scores[best]
+
+
+def _by_blas(
+    vectors: np.ndarray, factors: np.ndarray, cosine: bool, threads: int | None
+) -> np.ndarray:
+    """All scores, for factors that the kernels cannot read as they lie."""
     scores = np.empty((len(vectors), len(factors)), _FLOAT32)
 
     def fill(start: int, stop: int) -> None:
         part, out = factors[start:stop], scores[:, start:stop]
-        if readable:
-            native.write_rows(native.Dots(vectors, part, cosine), out)
-        else:  # one query at a time, since BLAS rounds a row differently in a batch
-            for vector, row in zip(vectors, out, strict=True):
-                row[:] = part @ vector.astype(np.result_type(part, np.float32))
-            if cosine:
-                out /= norms_of(part, 1)
+        # One query at a time, since BLAS rounds a row differently in a batch.
+        for vector, row in zip(vectors, out, strict=True):
+            row[:] = part @ vector.astype(np.result_type(part, np.float32))
+        if cosine:
+            out /= norms_of(part, 1)
 
-    bounds = cut(len(factors), vectors.size / 8, multiple=64)
-    if readable:
-        run(fill, bounds, threads)
-    else:
-        with serial_blas():
-            run(fill, bounds, threads)
-    return native.Given(scores, len(scores))
+    with serial_blas():
+        run(fill, _item_bounds(vectors, factors), threads)
+    return scores
+
+
+def _item_bounds(vectors: np.ndarray, factors: np.ndarray) -> list[int]:
+    """The caller's part is longer, since it starts while the other threads are still waking."""
+    lead = min(_HEAD_START // vectors.size, len(factors))
+    rest = len(factors) - lead
+    parts = 2 * -(-rest * vectors.size // (4 * _SMALL_WORK))
+    inner = ((lead + rest * part // parts) // 64 * 64 for part in range(1, parts))
+    return sorted({0, len(factors), *inner})
 
 
 def _in_double(

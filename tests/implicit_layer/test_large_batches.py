@@ -24,3 +24,17 @@ def test_sorting_items_by_length_changes_no_list(kind, options):
     ]
     for whole, parts in zip(got, zip(*halves, strict=True), strict=True):
         assert np.array_equal(whole, np.concatenate(parts))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize("users", [1, 5])
+@pytest.mark.parametrize("n", [10, 150_001])
+def test_threads_that_share_out_the_items_find_the_same_list(dtype, users, n):
+    rng, model = np.random.default_rng(0), AlternatingLeastSquares(16)
+    x, y = rng.integers(-2, 3, (users, 16)), rng.integers(-2, 3, (150_001, 16))
+    model.user_factors, model.item_factors = x.astype(dtype), y.astype(dtype)
+    liked = rng.random((users, len(y))) < 0.3
+    ids, _ = model.recommend(np.arange(users), sparse.csr_matrix(liked), n)
+    order = np.argsort(np.where(liked, np.inf, -x @ y.T), kind="stable")
+    expected = np.where(np.take_along_axis(liked, order, 1), -1, order)
+    assert np.array_equal(ids, expected[:, :n])

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from fastrec._kernels import native
 from fastrec.data.grouping import compact
 
-_TABLE_ENTRIES = 1 << 23  # a table beats hashing while it is this small, or as small as the keys
+_TABLE_ENTRIES = 1 << 23  # a table beats hashing while it is this small, or near the keys' size
 _PADDING = " \t\r\n\0\x1a\u00a0\u2007\u202f\u3000\u200b\ufeff"
 
 
@@ -124,7 +124,7 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
 def factorize(keys: np.ndarray) -> tuple[np.ndarray, int]:
     """A code for each integer, in order of first appearance, and the number of codes."""
     low, high = (int(keys.min()), int(keys.max())) if len(keys) else (0, 0)
-    if high - low < max(2 * len(keys), min(64 * len(keys), _TABLE_ENTRIES)):
+    if high - low < max(8 * len(keys), min(64 * len(keys), _TABLE_ENTRIES)):
         return native.number_keys(np.ascontiguousarray(keys, np.int64), low, high - low + 1)
     encoded = pa.array(keys).dictionary_encode()
     return _codes(encoded.indices), len(encoded.dictionary)

@@ -180,6 +180,7 @@ def _assemble(
 def _chronological(seconds: np.ndarray, customers: np.ndarray, n_customers: int) -> np.ndarray:
     """By time, then customer, then the file's order."""
     elapsed = seconds - seconds.min()
+    elapsed //= max(np.gcd.reduce(elapsed), 1)  # so that years of whole days fit one key
     n = len(seconds)
     if int(elapsed.max() + 1) * (n_customers + 1) * n >= 2**63:
         return np.lexsort((customers, seconds))

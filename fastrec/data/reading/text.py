@@ -24,7 +24,7 @@ from fastrec.data.reading.options import Options
 from fastrec.data.reading.table import TEXT_CODES, Table
 
 _HEAD_BYTES = 1 << 16
-_BLOCK_BYTES = 1 << 22
+_BLOCK_BYTES = 1 << 23
 _ENCODINGS = (
     "utf-8 utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 "
     "cp1256 cp1257 cp874 cp932 cp949 gb18030 big5"
