@@ -13,6 +13,7 @@ COLUMNS = [
 
 
 def duration(seconds):
+    seconds = float(f"{seconds:.3g}")
     scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
     return f"{seconds * scale:.3g} {unit}"
 
