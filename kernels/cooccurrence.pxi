@@ -4,6 +4,7 @@
 cdef enum:
     BLOCK = 16  # columns that share one "touched" flag
     STRETCH = 64 * BLOCK  # columns whose flags share a cache line
+    CACHED_ENTRIES = 1 << 21  # a larger matrix comes from memory, so more of a row is prefetched
 
 
 cdef inline void scatter(Span row, float weight, float* sums, uint8_t* touched) noexcept nogil:
@@ -29,8 +30,9 @@ cdef inline void scatter(Span row, float weight, float* sums, uint8_t* touched) 
 
 
 cdef inline void add_rows(Span left, Lists right, float* sums, uint8_t* touched) noexcept nogil:
-    cdef size e
+    cdef size e, line
     cdef Span ahead
+    cdef bint far = right.offsets[right.count] > CACHED_ENTRIES
     for e in range(left.length):
         if e + 8 < left.length:
             prefetch(&right.offsets[left.columns[e + 8]])
@@ -40,6 +42,10 @@ cdef inline void add_rows(Span left, Lists right, float* sums, uint8_t* touched)
             prefetch(ahead.values)
             prefetch(ahead.columns + 16)
             prefetch(ahead.values + 16)
+            if far:
+                for line in range(2, 8):
+                    prefetch(ahead.columns + min(16 * line, ahead.length))
+                    prefetch(ahead.values + min(16 * line, ahead.length))
         if left.columns[e] != left.dropped:
             scatter(span_of(right, left.columns[e]), left.values[e], sums, touched)
 
