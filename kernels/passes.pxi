@@ -91,12 +91,12 @@ def total_columns(const int64_t[::1] offsets, const int32_t[::1] columns, const 
         if marks is None:
             for e in range(offsets[start], offsets[stop]):
                 out[columns[e], 0] += counts[e]
-            stop = start
-        for i in range(start, stop):
-            mark = marks[i]
-            for e in range(offsets[i], offsets[i + 1]):
-                out[columns[e], 0] += counts[e]
-                out[columns[e], 1] = max(out[columns[e], 1], mark)
+        else:
+            for i in range(start, stop):
+                mark = marks[i]
+                for e in range(offsets[i], offsets[i + 1]):
+                    out[columns[e], 0] += counts[e]
+                    out[columns[e], 1] = max(out[columns[e], 1], mark)
 
 
 cdef size longest_row(const int64_t[::1] offsets, size start, size stop) noexcept:

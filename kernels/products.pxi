@@ -31,7 +31,7 @@ cdef class Panels:
                     for d in range(self.depth):
                         squares = muladd(load(out + d * STRIP + j * LANES),
                                          load(out + d * STRIP + j * LANES), squares)
-                    longest = if_above(squares, longest, squares, longest)
+                    longest = vmax(squares, longest)
                 self.reach[s] = sqrtf(-lowest(splat(0) - longest))
 
     cdef void multiply(self, const float* a, size a_row, size rows, size column, size columns,

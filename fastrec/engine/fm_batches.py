@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastrec._kernels import native
-from fastrec.engine.sparse import Csr, column_counts, take_rows, transpose
+from fastrec.engine.sparse import Csr, column_counts, lengths_at, members_of, take_rows
 from fastrec.engine.threads import cut, run
 
 BATCH_TUPLES = 65_536
@@ -44,7 +44,7 @@ def deal(tuples: Csr, labels: np.ndarray, seed: int, threads: int | None) -> lis
         rows = members.columns[members.offsets[batch] : members.offsets[after]]
         rows = np.random.default_rng([seed, batch]).permutation(rows)
         window = min(len(rows) // _GROUPS + 1, _LONGEST_WINDOW)
-        lengths = np.minimum(tuples.offsets[rows + 1] - tuples.offsets[rows], 255)
+        lengths = np.minimum(lengths_at(tuples, rows), 255)
         keys = np.arange(len(rows)) // window << 8 | lengths
         rows = rows[np.argsort(keys.astype(np.min_scalar_type(keys.max(initial=0))), kind="stable")]
         return native.Batch(take_rows(tuples, rows), labels[rows])
@@ -65,5 +65,4 @@ def _members(tuples: Csr, batches: int, seed: int, threads: int | None) -> Csr:
         cut(tuples.offsets, 10, 1),
         threads,
     )
-    ones = np.ones(len(chosen), np.float32)
-    return transpose(Csr(np.arange(len(chosen) + 1), chosen, ones, batches), threads)
+    return members_of(chosen, batches, threads)

@@ -9,7 +9,7 @@ from fastrec._kernels import native
 from fastrec.engine import cluster
 from fastrec.engine.dense import empty_square
 from fastrec.engine.ranking import NO_FILTER, Job, all_scores
-from fastrec.engine.sparse import Csr, Fields, offsets_from, stack
+from fastrec.engine.sparse import Csr, CsrFields, offsets_from, stack
 from fastrec.engine.threads import cut, run
 
 Matrix = np.ndarray | Csr
@@ -111,7 +111,7 @@ def _close_gaps(
 
 
 def top_of_row(
-    row: native.Lists, right: Fields, keep: int, filter: native.Filter
+    row: native.Lists, right: CsrFields, keep: int, filter: native.Filter
 ) -> tuple[np.ndarray, np.ndarray]:
     """The columns and float64 values of a ranked `top_product` for one row, without its set-up."""
     width = right[3]

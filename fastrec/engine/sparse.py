@@ -15,7 +15,7 @@ MAX_SIDE = 2**31 - 1
 _BAD_OFFSETS, _BAD_COLUMN, _NOT_FINITE, _UNSORTED = 1, 2, 4, 8
 
 # A `Csr`, or the plain tuple of its fields that a kernel returns.
-Fields = tuple[np.ndarray, np.ndarray, np.ndarray, int]
+CsrFields = tuple[np.ndarray, np.ndarray, np.ndarray, int]
 
 
 class Csr(NamedTuple):
@@ -199,6 +199,13 @@ def transpose(matrix: Csr, threads: int | None) -> Csr:
 
     run(move, range(len(bounds)), threads)
     return out
+
+
+def members_of(labels: np.ndarray, count: int, threads: int | None) -> Csr:
+    """Labels × places: 1 where that place has the label. The label −1 is left out."""
+    known = labels >= 0
+    each = Csr(np.arange(len(labels) + 1), labels, np.ones(len(labels), np.float32), count)
+    return transpose(each if known.all() else each.where(known, threads), threads)
 
 
 def merge(first: native.Lists, second: native.Lists, width: int) -> Csr:

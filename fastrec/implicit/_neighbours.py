@@ -6,7 +6,7 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.engine.products import top_product
-from fastrec.engine.sparse import Csr, Fields, as_csr
+from fastrec.engine.sparse import Csr, CsrFields, as_csr
 from fastrec.implicit import _lists
 from fastrec.implicit.recommender_base import Ranked
 
@@ -20,7 +20,9 @@ def checked_square(similarity: Any, threads: int | None) -> Csr:
     return matrix
 
 
-def live_operands(queries: Fields, similarity: Any, threads: int | None) -> tuple[Fields, Fields]:
+def live_operands(
+    queries: CsrFields, similarity: Any, threads: int | None
+) -> tuple[CsrFields, CsrFields]:
     """Checked operands of queries @ similarity, for a SciPy matrix that callers may have edited.
 
     Few queries copy and check only the rows they use, so their cost ignores the catalogue's size.

@@ -34,12 +34,6 @@ def norms_of(factors: np.ndarray, threads: int | None) -> np.ndarray:
     return norms
 
 
-def _check_depths(vectors: np.ndarray, factors: np.ndarray) -> None:
-    if vectors.shape[1] != factors.shape[1]:
-        depths = f"{vectors.shape[1]} and {factors.shape[1]}"
-        raise ValueError(f"users and items need the same number of factors, not {depths}")
-
-
 def best(
     vectors: np.ndarray,
     rows: np.ndarray | None,
@@ -55,7 +49,9 @@ def best(
     Left out are each query's row of `liked`, and the items whose `ceiling` is −∞.
     With `cosine`, each score is divided by the length of its row of `factors`.
     """
-    _check_depths(vectors, factors)
+    if vectors.shape[1] != factors.shape[1]:
+        depths = f"{vectors.shape[1]} and {factors.shape[1]}"
+        raise ValueError(f"users and items need the same number of factors, not {depths}")
     count = len(vectors if rows is None else rows)
     if count <= _FEW_QUERIES or count * factors.size <= _SMALL_WORK:
         chosen = vectors if rows is None else vectors[rows]
@@ -115,20 +111,24 @@ def _best_for_few(
     cosine: bool,
     threads: int | None,
 ) -> Ranked:
-    shape = len(vectors), min(n, len(factors))
-    if not (shape[0] and shape[1]):
-        return np.empty(shape, np.int32), np.empty(shape, _FLOAT32)
-    scores: native.Scores
+    n = min(n, len(factors))
+    if not (len(vectors) and n):
+        return np.empty((len(vectors), n), np.int32), np.empty((len(vectors), n), _FLOAT32)
     if factors.dtype != _FLOAT32 or not factors.flags.c_contiguous:
-        scores = native.Given(_by_blas(vectors, factors, cosine, threads), len(vectors))
-    else:
-        vectors = np.ascontiguousarray(vectors, _FLOAT32)
-        if len(vectors) * factors.size > _SMALL_WORK:
-            return _best_of_parts(vectors, factors, shape[1], filter, cosine, threads)
-        scores = native.Dots(vectors, factors, cosine)
-    ranked = np.empty(shape, np.int32), np.empty(shape, _FLOAT32)
-    native.top_rows(scores, filter, 0, *ranked)
-    return ranked
+        scores = _by_blas(vectors, factors, cosine, threads)
+        return _select(native.Given(scores, len(vectors)), n, filter, 0, len(factors))
+    vectors = np.ascontiguousarray(vectors, _FLOAT32)
+    if len(vectors) * factors.size > _SMALL_WORK:
+        return _best_of_parts(vectors, factors, n, filter, cosine, threads)
+    return _select(native.Dots(vectors, factors, cosine), n, filter, 0, len(factors))
+
+
+def _select(scores: native.Scores, n: int, filter: native.Filter, start: int, stop: int) -> Ranked:
+    """The best among the items start..stop, on the calling thread."""
+    shape = scores.count, min(n, stop - start)
+    ids, values = np.empty(shape, np.int32), np.empty(shape, _FLOAT32)
+    native.top_rows(scores, filter, 0, ids, values, start, stop)
+    return ids, values
 
 
 def _best_of_parts(
@@ -142,10 +142,7 @@ def _best_of_parts(
     """The threads share out the items, in parts that a few queries can read from cache."""
 
     def select(start: int, stop: int) -> Ranked:
-        shape = len(vectors), min(n, stop - start)
-        ranked = np.empty(shape, np.int32), np.empty(shape, _FLOAT32)
-        native.top_rows(native.Dots(vectors, factors, cosine), filter, 0, *ranked, start, stop)
-        return ranked
+        return _select(native.Dots(vectors, factors, cosine), n, filter, start, stop)
 
     parts = run(select, _item_bounds(vectors, factors), threads)
     ids, scores = (np.concatenate(each, axis=1) for each in zip(*parts, strict=True))

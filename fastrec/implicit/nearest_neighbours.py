@@ -8,7 +8,7 @@ import numpy as np
 from fastrec._kernels import native
 from fastrec.engine.products import top_of_row, top_product
 from fastrec.engine.similarity import operands
-from fastrec.engine.sparse import Csr, Fields, as_csr, check, offsets_from, transpose
+from fastrec.engine.sparse import Csr, CsrFields, as_csr, check, offsets_from, transpose
 from fastrec.implicit import _archive, _lists, _neighbours
 from fastrec.implicit._arguments import (
     INTEGERS,
@@ -153,7 +153,7 @@ class ItemItemRecommender(RecommenderBase):
         filter = native.Filter(own, None, None if left_out is None else _without(left_out, width))
         return _lists.shaped(*_neighbours.best(left, right, n, filter, threads), False, n)
 
-    def _best_for_one(self, row: Fields, n: int, without_own: bool, left_out: Any) -> Ranked:
+    def _best_for_one(self, row: CsrFields, n: int, without_own: bool, left_out: Any) -> Ranked:
         left = own = native.Lists(row)
         right = self._similarity
         if type(right) is not Csr:

@@ -10,7 +10,7 @@ import numpy as np
 from fastrec.data.baskets import Baskets
 from fastrec.engine.counts import Counts
 from fastrec.engine.products import top_product
-from fastrec.engine.sparse import Csr, log1p, stack, take_rows, transpose
+from fastrec.engine.sparse import Csr, log1p, members_of, stack, take_rows
 
 # Training that is quadratic in a basket's size sees at most this many of its items.
 SAMPLED_ITEMS = 256
@@ -40,10 +40,7 @@ class Visits:
     @cached_property
     def by_customer(self) -> Csr:
         """Customers × baskets: 1 where the basket is the customer's."""
-        known = self.customers >= 0
-        offsets, ones = np.arange(len(known) + 1), np.ones(len(known), np.float32)
-        owners = Csr(offsets, self.customers, ones, self.n_customers)
-        return transpose(owners if known.all() else owners.where(known, self.threads), self.threads)
+        return members_of(self.customers, self.n_customers, self.threads)
 
     @cached_property
     def history(self) -> Csr:
