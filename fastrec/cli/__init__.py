@@ -8,8 +8,9 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from fastrec.cli.errors import describe, respell
+from fastrec.cli.errors import as_flag, describe, respell
 from fastrec.cli.text import note
+from fastrec.options import options_spelt
 
 _INTERRUPTED = 130
 
@@ -34,7 +35,7 @@ def run(arguments: Sequence[str]) -> int:
     try:
         from fastrec.cli.app import invoke
 
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), options_spelt(as_flag):
             warnings.showwarning = lambda message, *_: note(respell(str(message)), "warning")
             status = invoke(arguments)
         sys.stdout.flush()

@@ -1,6 +1,7 @@
 """Any failure as one line, with options spelt as on the command line."""
 
 import re
+import shlex
 
 COLUMNS = ("item", "basket", "customer", "time", "name", "quantity", "status", "price")
 _SAME_NAME = (
@@ -29,6 +30,18 @@ _MENTION = re.compile(
     re.VERBOSE,
 )
 _EXTRAS = {"matplotlib": "plot", "ray": "ray"}
+
+
+def as_flag(name: str, value: object) -> str:
+    """An option of the library as it is typed on the command line."""
+    if name not in FLAGS:
+        return name if value is None else f"--set {name}={value}"
+    if value is False:
+        return "--monthfirst" if name == "dayfirst" else f"{FLAGS[name]} none"
+    if value is None or value is True:
+        return FLAGS[name]
+    values = value if isinstance(value, list) else [value]
+    return " ".join(f"{FLAGS[name]} {shlex.quote(str(each))}" for each in values)
 
 
 def respell(message: str) -> str:

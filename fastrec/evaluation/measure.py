@@ -15,7 +15,7 @@ from fastrec.evaluation import bootstrap
 from fastrec.evaluation.metrics import Ratio
 from fastrec.evaluation.plan import Case, Outcomes, Plan, is_several, several
 from fastrec.models.base import Model
-from fastrec.models.settings import check_flag, check_number
+from fastrec.options import check_flag, check_number
 
 Models = Model | Sequence[Model] | Mapping[str, Model]
 Pair = tuple[str, str]

@@ -14,7 +14,7 @@ from fastrec.evaluation.asker import Asker
 from fastrec.evaluation.metrics import Ranked, Ratio
 from fastrec.evaluation.protocols import SEGMENTS, Hidden, TestSet
 from fastrec.models.base import Model, check_baskets
-from fastrec.models.settings import check_choice, check_whole
+from fastrec.options import check_choice, check_whole
 
 LEAVE_ONE_OUT = "all but one"
 HIT_RATES = ("bHR(pop)", "bHR(rnd)", "wHR(loo)", "macroHR(loo)")

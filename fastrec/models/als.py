@@ -13,9 +13,9 @@ from fastrec.engine.sparse import Csr
 from fastrec.models.base import Learned, Model, Scorer
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.queries import Queries
-from fastrec.models.settings import check_number, check_whole
 from fastrec.models.vectors import cosine_scorer
 from fastrec.models.visits import Visits
+from fastrec.options import check_number, check_whole
 
 
 @dataclass(eq=False, repr=False)

@@ -23,8 +23,9 @@ from fastrec.models.catalogue import Catalogue
 from fastrec.models.history import merge_customers
 from fastrec.models.queries import Queries
 from fastrec.models.results import Recommendations
-from fastrec.models.settings import Configurable, check_whole
+from fastrec.models.settings import Configurable
 from fastrec.models.visits import Visits
+from fastrec.options import check_whole
 
 if TYPE_CHECKING:
     import pandas as pd

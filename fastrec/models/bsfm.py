@@ -11,10 +11,10 @@ from fastrec.engine.ranking import as_array
 from fastrec.models.base import Learned, Model, Scorer
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.queries import Queries
-from fastrec.models.settings import check_choice, check_flag, check_number, check_whole
 from fastrec.models.tuples import TupleSampler, positive_pmi
 from fastrec.models.vectors import cosine_scorer
 from fastrec.models.visits import Visits
+from fastrec.options import check_choice, check_flag, check_number, check_whole
 
 
 @dataclass(eq=False, repr=False)

@@ -13,8 +13,8 @@ from fastrec.data.baskets import Baskets
 from fastrec.data.ids import Ids, as_list, id_text
 from fastrec.engine.sparse import Csr, log1p
 from fastrec.models.queries import Queries
-from fastrec.models.settings import check_choice, check_number
 from fastrec.models.visits import Visits, days_of, lines_of
+from fastrec.options import check_choice, check_number
 
 REPEATS = ("allow", "exclude", "only")
 

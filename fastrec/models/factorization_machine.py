@@ -9,7 +9,8 @@ from fastrec.engine import fm
 from fastrec.engine.fm_batches import deal
 from fastrec.engine.progress import steps
 from fastrec.engine.sparse import as_csr
-from fastrec.models.settings import Configurable, check_number, check_whole
+from fastrec.models.settings import Configurable
+from fastrec.options import check_number, check_whole
 
 
 @dataclass(eq=False, repr=False)

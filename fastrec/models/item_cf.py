@@ -17,9 +17,9 @@ from fastrec.models.base import Learned, Model, Scorer
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.queries import Queries
 from fastrec.models.random_walk import check_walk
-from fastrec.models.settings import check_choice, check_flag, check_number
 from fastrec.models.vectors import cosine_scorer
 from fastrec.models.visits import Visits
+from fastrec.options import check_choice, check_flag, check_number
 
 _PRUNED_WALK = 32  # entries a row of the walk that is applied to a pruned similarity
 

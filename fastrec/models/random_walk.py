@@ -6,8 +6,8 @@ from fastrec._kernels import native
 from fastrec.engine.walk import SOLVERS, walk_matrix
 from fastrec.models.base import Learned, Model, Scorer
 from fastrec.models.catalogue import Catalogue
-from fastrec.models.settings import check_choice, check_number
 from fastrec.models.visits import Visits
+from fastrec.options import check_choice, check_number
 
 
 @dataclass(eq=False, repr=False)

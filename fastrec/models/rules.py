@@ -18,8 +18,8 @@ from fastrec.engine.rules import (
 )
 from fastrec.models.base import Learned, Model, Scorer
 from fastrec.models.catalogue import Catalogue
-from fastrec.models.settings import check_choice, check_whole
 from fastrec.models.visits import Visits
+from fastrec.options import check_choice, check_whole
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -13,8 +13,8 @@ from fastrec.models.ranker.customers import last_visits
 from fastrec.models.ranker.explanation import Explanation, Facts, Reason, share_out
 from fastrec.models.ranker.signals import Signals, Weights, count
 from fastrec.models.ranker.training import learn_weights
-from fastrec.models.settings import check_number
 from fastrec.models.visits import Visits
+from fastrec.options import check_number
 
 
 @dataclass
