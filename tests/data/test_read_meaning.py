@@ -321,3 +321,16 @@ def test_carts_keep_the_files_order(write, saved, ids, customers, baskets):
 def test_pairs_by_customer(write):
     pairs = read_carts(write("customer,item\n9,tea\n,jam\n9,egg\n"))
     assert pairs.by_customer() == {"9": ["tea", "egg"]}
+
+
+@pytest.mark.parametrize(
+    ("saved", "unused"),
+    [
+        ("store,sku,stock\nN,tea,3\n", ["store"]),
+        ("customer,sku,description\n9,tea,Tea\n", ["description"]),
+        ("item1,item2\ntea,jam\n", []),
+        ("tea\njam\n", []),
+    ],
+)
+def test_carts_name_the_columns_that_fill_no_role(write, saved, unused):
+    assert read_carts(write(saved)).unused_columns == unused

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from fastrec.data.grouping import first_of
 from fastrec.data.reading.column import Column
+from fastrec.data.reading.headers import roles_of
 from fastrec.data.reading.identifiers import without_guests
 from fastrec.data.reading.lines import NoLinesError, load_lines
 from fastrec.data.reading.options import Options, checked
@@ -25,12 +26,14 @@ class Carts:
     """Carts in the file's order. Cart c holds `items[offsets[c]:offsets[c + 1]]`, and may be empty.
 
     `ids` has the file's own cart ids, or else counts from 0. A guest's customer is None.
+    `unused_columns` names the file's columns that filled no role.
     """
 
     ids: np.ndarray
     customers: np.ndarray
     offsets: np.ndarray
     items: np.ndarray
+    unused_columns: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -94,4 +97,9 @@ def read_carts(source: Any, **options: Unpack[Options]) -> Carts:
         customers=spelt("customer", runs.customer[first]),
         offsets=offsets_from(np.bincount(carts, minlength=n)[present]),
         items=spelt("item", item_codes),
+        unused_columns=[
+            name
+            for name in lines.header
+            if name and name not in lines.chosen.values() and "numbered" not in roles_of(name)
+        ],
     )
