@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fastrec.engine.machine import core_count
 from fastrec.engine.progress import report
 
 Result = TypeVar("Result")
@@ -41,7 +42,7 @@ def thread_count(threads: int | None) -> int:
         return 1
     if threads:
         return threads
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return core_count()
 
 
 def cut(
