@@ -17,7 +17,7 @@ from fastrec.engine import cluster
 from fastrec.engine.als_rows import ClusterRows, Rows, Stop, exact_stop, solve_rows
 from fastrec.engine.dense import aligned_zeros, matmul, pad, padded
 from fastrec.engine.sparse import Csr, transpose
-from fastrec.engine.threads import SHORTEST_CHUNK, cut, run, serial_blas
+from fastrec.engine.threads import SHORTEST_CHUNK_NS, cut, run, serial_blas
 
 MAX_FACTORS = 1024
 CG_STEPS = 3
@@ -138,7 +138,7 @@ def loss(
     entry_loss = als_kernels(values.itemsize).als_entry_loss
     stored = run(
         lambda start, stop: entry_loss(offsets[start:], columns, values, y, x[start:stop]),
-        cut(offsets, 10, 3 + x.shape[1] / 10),
+        cut(offsets, row_ns=10, entry_ns=3 + x.shape[1] / 10),
         threads,
     )
     x_gram, y_gram = _gram(x, threads), _gram(y, threads)
@@ -152,7 +152,11 @@ def _gram(x: np.ndarray, threads: int | None) -> np.ndarray:
 
     square = x.shape[1] ** 2
     with serial_blas():
-        parts = run(part, cut(len(x), 5 + square / 60, 0, SHORTEST_CHUNK + 20 * square), threads)
+        parts = run(
+            part,
+            cut(len(x), row_ns=5 + square / 60, shortest_ns=SHORTEST_CHUNK_NS + 20 * square),
+            threads,
+        )
     return np.array(parts).sum(axis=0, dtype=np.float64)
 
 
@@ -203,5 +207,5 @@ def _padded_square(square: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 def _whiten(x: np.ndarray, lower_inverse: np.ndarray, threads: int | None) -> None:
     upper, whiten = _padded_square(lower_inverse.T, x.dtype), als_kernels(x.itemsize).als_whiten
-    bounds = cut(len(x), 3 + upper.size / 120, multiple=48)
+    bounds = cut(len(x), row_ns=3 + upper.size / 120, multiple=48)
     run(lambda start, stop: whiten(upper, x[start:stop]), bounds, threads)

@@ -8,7 +8,7 @@ from fastrec._kernels import als_kernels
 from fastrec.engine import cluster
 from fastrec.engine.dense import pad
 from fastrec.engine.sparse import Csr
-from fastrec.engine.threads import SHORTEST_CHUNK, cut, run
+from fastrec.engine.threads import SHORTEST_CHUNK_NS, cut, run
 
 # A row stops after this many steps, or at a residual of this share of its length.
 Stop = tuple[int, float]
@@ -60,8 +60,13 @@ def _solve_part(
 
 
 def _chunks(confidence: Csr, width: int) -> list[int]:
-    shortest = max(SHORTEST_CHUNK, 20 * width * width)  # outlasts adding up its Gram matrix
-    return cut(confidence.offsets, 60 + width * width / 60, 2 + width / 20, shortest)
+    shortest = max(SHORTEST_CHUNK_NS, 20 * width * width)  # outlasts adding up its Gram matrix
+    return cut(
+        confidence.offsets,
+        row_ns=60 + width * width / 60,
+        entry_ns=2 + width / 20,
+        shortest_ns=shortest,
+    )
 
 
 def solve_rows(confidence: Csr, whitened: np.ndarray, threads: int | None = 1) -> np.ndarray:
@@ -78,7 +83,7 @@ def solve_rows(confidence: Csr, whitened: np.ndarray, threads: int | None = 1) -
     def solve_chunk(start: int, stop: int) -> None:
         solve(confidence, start, whitened, None, steps, tolerance, x[start:stop], None)
 
-    run(solve_chunk, cut(offsets, 500, 5 + width / 6), threads)
+    run(solve_chunk, cut(offsets, row_ns=500, entry_ns=5 + width / 6), threads)
     return x
 
 

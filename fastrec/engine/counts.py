@@ -6,7 +6,7 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.engine.sparse import Csr
-from fastrec.engine.threads import cut, run, thread_count
+from fastrec.engine.threads import SHORTEST_CHUNK_NS, cut, run, thread_count
 
 
 class Counts(NamedTuple):
@@ -27,8 +27,12 @@ class Counts(NamedTuple):
             native.total_columns(*self[:3], marks, start, stop, out)
             return out
 
-        shortest = max(200_000, 30 * self.width, len(self.columns) / thread_count(threads))
-        parts = np.array(run(add_up, cut(self.offsets, 5, 2, shortest), threads))
+        shortest = max(
+            SHORTEST_CHUNK_NS, 30 * self.width, len(self.columns) / thread_count(threads)
+        )
+        parts = np.array(
+            run(add_up, cut(self.offsets, row_ns=5, entry_ns=2, shortest_ns=shortest), threads)
+        )
         return parts[..., 0].sum(axis=0), parts[..., 1].max(axis=0)
 
     def relabelled(self, labels: np.ndarray, width: int, threads: int | None) -> Csr:
@@ -39,7 +43,7 @@ class Counts(NamedTuple):
         out = Csr(self.offsets, np.empty(entries, np.int32), np.empty(entries, np.float32), width)
         run(
             lambda start, stop: native.relabel_rows(*self[:3], distinct, start, stop, *out[1:3]),
-            cut(self.offsets, 20, 4),
+            cut(self.offsets, row_ns=20, entry_ns=4),
             threads,
         )
         return out.where(out.columns < width, threads) if left_out.any() else out

@@ -8,6 +8,10 @@ from fastrec._kernels import native
 from fastrec.engine import cluster
 from fastrec.engine.threads import cut, run, serial_blas
 
+# Nanoseconds to draw one number. Every seeded model changes with these.
+_NORMAL_NS = 5
+_UNIFORM_NS = 2
+
 
 def padded(width: int, dtype: Any = np.float32) -> int:
     """`width` rounded up to whole vectors: on a cluster, to the widest that a node may have."""
@@ -36,31 +40,31 @@ def pad(array: np.ndarray, dtype: Any = np.float32, threads: int | None = 1) -> 
     def copy(start: int, stop: int) -> None:
         out[start:stop, :width] = array[start:stop]
 
-    run(copy, cut(rows, width), threads)
+    run(copy, cut(rows, row_ns=width), threads)
     return out
 
 
 def fill_normal(out: np.ndarray, scale: float, seed: int, threads: int | None) -> None:
     """Fill with N(0, scale²)."""
-    _fill(out, "standard_normal", 5, scale, seed, threads)
+    _fill(out, "standard_normal", _NORMAL_NS, scale, seed, threads)
 
 
 def fill_uniform(out: np.ndarray, scale: float, seed: int, threads: int | None) -> None:
     """Fill uniformly from [0, scale)."""
-    _fill(out, "random", 2, scale, seed, threads)
+    _fill(out, "random", _UNIFORM_NS, scale, seed, threads)
 
 
 def _fill(
-    out: np.ndarray, method: str, cost: float, scale: float, seed: int, threads: int | None
+    out: np.ndarray, method: str, draw_ns: float, scale: float, seed: int, threads: int | None
 ) -> None:
-    """Each chunk has its own generator, so `cost`, which sizes chunks, also shapes the numbers."""
+    """Each chunk has its own generator, so the bounds of chunks shape the numbers."""
 
     def draw(start: int, stop: int) -> None:
         part = out[start:stop]
         generator = np.random.default_rng([seed, start])
         np.multiply(getattr(generator, method)(part.shape, np.float32), scale, out=part)
 
-    run(draw, cut(len(out), cost * out.shape[1]), threads)
+    run(draw, cut(len(out), row_ns=draw_ns * out.shape[1]), threads)
 
 
 def matmul(left: np.ndarray, right: np.ndarray, threads: int | None) -> np.ndarray:
@@ -69,7 +73,7 @@ def matmul(left: np.ndarray, right: np.ndarray, threads: int | None) -> np.ndarr
     with serial_blas():
         run(
             lambda start, stop: np.matmul(left[start:stop], right, out=out[start:stop]),
-            cut(len(left), right.size / 40 + right.shape[1], multiple=96),
+            cut(len(left), row_ns=right.size / 40 + right.shape[1], multiple=96),
             threads,
         )
     return out
@@ -92,5 +96,5 @@ def absolute_sums(vectors: np.ndarray, threads: int | None, most: int = 12_000) 
             out[first : first + len(products)] = np.abs(products, out=products).sum(axis=1)
 
     with serial_blas():
-        run(add_up, cut(len(vectors), len(chosen) + chosen.size / 40), threads)
+        run(add_up, cut(len(vectors), row_ns=len(chosen) + chosen.size / 40), threads)
     return out

@@ -73,7 +73,9 @@ class Machine:
 
         results = run(train, range(len(shards) + 1), self.threads)
         bounds = cut(
-            shards[0].used, len(shards) * (10 + self.records.shape[1] / 4), shortest=50_000
+            shards[0].used,
+            row_ns=len(shards) * (10 + self.records.shape[1] / 4),
+            shortest_ns=50_000,
         )
         run(partial(native.merge_shards, shards), bounds, self.threads)
         return results
@@ -82,7 +84,7 @@ class Machine:
         out, lists = np.empty(tuples.height, np.float32), native.Lists(tuples)
         run(
             lambda start, stop: self._native.score(lists, start, stop, out),
-            cut(tuples.offsets, 15, 1 + self.factors / 16),
+            cut(tuples.offsets, row_ns=15, entry_ns=1 + self.factors / 16),
             self.threads,
         )
         return out

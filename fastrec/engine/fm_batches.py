@@ -62,7 +62,7 @@ def _members(tuples: Csr, batches: int, seed: int, threads: int | None) -> Csr:
         lambda start, stop: native.deal_rows(
             lists, counts, rare, salt, batches, start, stop, chosen
         ),
-        cut(tuples.offsets, 10, 1),
+        cut(tuples.offsets, row_ns=10, entry_ns=1),
         threads,
     )
     return members_of(chosen, batches, threads)

@@ -43,10 +43,10 @@ def dense_product(
 ) -> np.ndarray:
     """left @ right as an array."""
     table = native.Table(right)
-    per_entry = _entry_cost(right) if isinstance(right, Csr) else 3 + table.width / 16
+    entry_ns = _entry_ns(right) if isinstance(right, Csr) else 3 + table.width / 16
     job = Job(
         lambda start, stop: native.Sums(native.Lists(left.rows(start, stop)), table),
-        cut(left.offsets, 10 + table.width / 2, per_entry),
+        cut(left.offsets, row_ns=10 + table.width / 2, entry_ns=entry_ns),
         table.width,
     )
     return all_scores(job, threads, out)
@@ -67,7 +67,7 @@ def top_product(
     height, width = left.height, right.width
     keep = min(keep, width)
     counts = np.zeros(height, np.int32)
-    bounds = cut(left.offsets, 500 + width / 32, _entry_cost(right))
+    bounds = cut(left.offsets, row_ns=500 + width / 32, entry_ns=_entry_ns(right))
     if cluster.active() and filter is NO_FILTER and keep < width and len(bounds) > 2:
         parts = [(left.rows(*part), keep, ranked) for part in pairwise(cluster.parts(bounds))]
         return stack([*cluster.spread(_top_product_part, right, parts)])
@@ -106,7 +106,7 @@ def _close_gaps(
             piece = out[targets[chunk] : targets[chunk + 1]]
             piece[:] = array[starts[chunk] : starts[chunk] + len(piece)]
 
-    run(copy, cut(np.array(targets), 500, 0.5), threads)
+    run(copy, cut(np.array(targets), row_ns=500, entry_ns=0.5), threads)
     return out
 
 
@@ -123,7 +123,7 @@ def _top_product_part(right: Csr, left: Csr, keep: int, ranked: bool) -> Csr:
     return top_product(left, right, keep, 1, ranked=ranked)
 
 
-def _entry_cost(right: Csr) -> float:
+def _entry_ns(right: Csr) -> float:
     return 10 + 1.5 * len(right.columns) / max(right.height, 1)
 
 

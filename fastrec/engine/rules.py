@@ -16,7 +16,7 @@ from fastrec.engine.threads import cut, run
 MAX_RULES = 30_000_000
 # What a support that is chosen or suggested for the user keeps within.
 AUTO_RULES = 5_000_000
-_STEP = 4_000_000  # rough nanoseconds of one call of the kernel
+_STEP_NS = 4_000_000  # rough nanoseconds of one call of the kernel
 
 
 class Itemsets(NamedTuple):
@@ -112,7 +112,12 @@ def itemsets_within(
 
     if max_length > 1 and sizes.any():
         try:
-            run(mine, cut(offsets_from(sizes), 10, 4, _STEP / 4), threads, "mining rules")
+            run(
+                mine,
+                cut(offsets_from(sizes), row_ns=10, entry_ns=4, shortest_ns=_STEP_NS / 4),
+                threads,
+                "mining rules",
+            )
         except BaseException:
             search.abandon()
             raise
@@ -129,7 +134,7 @@ def _with_places(matrix: Csr, threads: int | None) -> Csr:
         firsts = part.offsets[:-1].repeat(part.lengths)
         places[offsets[start] : offsets[stop]] = np.arange(len(firsts)) - firsts
 
-    run(number, cut(offsets, 10, 3), threads)
+    run(number, cut(offsets, row_ns=10, entry_ns=3), threads)
     return matrix.with_values(places)
 
 
@@ -160,7 +165,9 @@ class _Search:
         from fastrec._kernels.mining import extend
 
         deeper = itemsets.shape[1] + 1 < self._max_length
-        for start, stop in pairwise(cut(offsets_from(sizes), 20, 4, _STEP)):
+        for start, stop in pairwise(
+            cut(offsets_from(sizes), row_ns=20, entry_ns=4, shortest_ns=_STEP_NS)
+        ):
             if self._abandoned:
                 return
             some = itemsets[start:stop]
@@ -235,7 +242,7 @@ def association_rules(itemsets: Sequence[Itemsets], width: int, threads: int | N
             for target in range(len(columns)):
                 nodes[start:stop, target] = nodes_of(columns[:target] + columns[target + 1 :])
 
-        run(find, cut(len(items), 30 * items.shape[1], shortest=_STEP), threads)
+        run(find, cut(len(items), row_ns=30 * items.shape[1], shortest_ns=_STEP_NS), threads)
         return nodes.ravel()
 
     # Itemsets × antecedents, holding targets. The itemsets' order leaves its transpose's rows

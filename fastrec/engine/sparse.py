@@ -47,7 +47,7 @@ class Csr(NamedTuple):
     def ones(self, threads: int | None = 1) -> Csr:
         """The same entries, each with the value 1."""
         ones = np.empty(len(self.columns), np.float32)
-        run(lambda start, stop: ones[start:stop].fill(1), cut(len(ones), 0.5), threads)
+        run(lambda start, stop: ones[start:stop].fill(1), cut(len(ones), row_ns=0.5), threads)
         return self.with_values(ones)
 
     def rows(self, start: int, stop: int) -> Csr:
@@ -61,7 +61,7 @@ class Csr(NamedTuple):
 
     def where(self, keep: np.ndarray, threads: int | None = 1) -> Csr:
         """Only the entries that a mask keeps."""
-        bounds = cut(self.offsets, 10, 3)
+        bounds = cut(self.offsets, row_ns=10, entry_ns=3)
         counts = [np.count_nonzero(keep[slice(*each)]) for each in pairwise(self.offsets[bounds])]
         firsts, offsets = offsets_from(np.array(counts)), np.zeros(len(self.offsets), np.int64)
         columns, values = np.empty(firsts[-1], np.int32), np.empty(firsts[-1], self.values.dtype)
@@ -102,7 +102,7 @@ def check(matrix: Csr, threads: int | None = 1) -> bool:
     else:
         found = run(
             lambda start, stop: native.find_faults(offsets, columns, values, width, start, stop),
-            cut(matrix.height, 2 + 0.4 * len(columns) / matrix.height),
+            cut(matrix.height, row_ns=2 + 0.4 * len(columns) / matrix.height),
             threads,
         )
         faults = int(np.bitwise_or.reduce(found))
@@ -228,13 +228,13 @@ def take_rows(matrix: Csr, rows: np.ndarray, threads: int | None = 1) -> Csr:
     def copy(start: int, stop: int) -> None:
         native.copy_lists(lists, start, stop, offsets, columns, values)
 
-    run(copy, cut(offsets, 20, 2), threads)
+    run(copy, cut(offsets, row_ns=20, entry_ns=2), threads)
     return Csr(offsets, columns, values, matrix.width)
 
 
 def add(first: Csr, second: Csr, threads: int | None) -> Csr:
     lists, lengths = (native.Lists(first), native.Lists(second)), np.empty(first.height, np.int64)
-    bounds = cut(first.offsets + second.offsets, 10, 2)
+    bounds = cut(first.offsets + second.offsets, row_ns=10, entry_ns=2)
     run(lambda start, stop: native.merge_rows(*lists, start, stop, lengths), bounds, threads)
     offsets = offsets_from(lengths)
     out = offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32)
@@ -260,7 +260,7 @@ def row_sums(
     scale = None if columns is None else columns.astype(np.float32)
     run(
         lambda start, stop: native.sum_rows(lists, scale, squared, start, stop, out),
-        cut(matrix.offsets, 5, 0.7),
+        cut(matrix.offsets, row_ns=5, entry_ns=0.7),
         threads,
     )
     return out
@@ -277,7 +277,7 @@ def scaled(
     out, lists = np.empty(len(matrix.columns), np.float32), native.Lists(matrix)
     run(
         lambda start, stop: native.scale_rows(lists, by_row, by_column, start, stop, out),
-        cut(matrix.offsets, 5, 0.7),
+        cut(matrix.offsets, row_ns=5, entry_ns=0.7),
         threads,
     )
     return matrix.with_values(out)
@@ -287,7 +287,9 @@ def log1p(matrix: Csr, threads: int | None) -> Csr:
     """log(1 + value) for each entry."""
     values, out = matrix.values, np.empty_like(matrix.values)
     run(
-        lambda start, stop: np.log1p(values[start:stop], out[start:stop]), cut(len(out), 2), threads
+        lambda start, stop: np.log1p(values[start:stop], out[start:stop]),
+        cut(len(out), row_ns=2),
+        threads,
     )
     return matrix.with_values(out)
 

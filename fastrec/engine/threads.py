@@ -21,9 +21,9 @@ from fastrec.engine.progress import report
 Result = TypeVar("Result")
 
 MAX_THREADS = 1024
-# Costs are rough nanoseconds. A chunk outlasts its dispatch, and is short enough for Ctrl-C.
-SHORTEST_CHUNK = 200_000
-_LONGEST_CHUNK = 40_000_000
+# A chunk outlasts its dispatch, and is short enough for Ctrl-C.
+SHORTEST_CHUNK_NS = 200_000
+_LONGEST_CHUNK_NS = 40_000_000
 _CHUNKS = 256
 
 
@@ -47,24 +47,29 @@ def thread_count(threads: int | None) -> int:
 
 def cut(
     rows: int | np.ndarray,
-    per_row: float,
-    per_entry: float = 0,
-    shortest: float = SHORTEST_CHUNK,
+    row_ns: float,
+    entry_ns: float = 0,
+    shortest_ns: float = SHORTEST_CHUNK_NS,
     multiple: int = 1,
 ) -> list[int]:
-    """Bounds of chunks of like cost, for a number of rows or for the offsets of their entries."""
+    """Bounds of chunks of like cost, for a number of rows or for the offsets of their entries.
+
+    `row_ns` and `entry_ns` are the rough nanoseconds that a row and an entry take. A chunk takes
+    about `shortest_ns` or more, and starts at a `multiple` of rows. Where each chunk has its own
+    random numbers or partial sum, a change of these changes the result for a seed.
+    """
     if isinstance(rows, np.ndarray):
         count, entries = len(rows) - 1, int(rows[-1]) - int(rows[0])
     else:
         count, entries = rows, 0
-    total = count * per_row + entries * per_entry
-    if total < 2 * shortest or count <= multiple:
+    total = count * row_ns + entries * entry_ns
+    if total < 2 * shortest_ns or count <= multiple:
         return [0, count]
-    chunks = int(total / max(shortest, min(total / _CHUNKS, _LONGEST_CHUNK)))
+    chunks = int(total / max(shortest_ns, min(total / _CHUNKS, _LONGEST_CHUNK_NS)))
     if isinstance(rows, np.ndarray):
         stride = max(count // (64 * chunks), 1)
         sampled = np.arange(0, count, stride)
-        cost = sampled * per_row + (rows[:-1:stride] - rows[0]) * per_entry
+        cost = sampled * row_ns + (rows[:-1:stride] - rows[0]) * entry_ns
         inner = cost.searchsorted(np.arange(1, chunks) * (total / chunks)) * stride
     else:
         inner = np.arange(1, chunks) * count // chunks

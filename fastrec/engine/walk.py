@@ -66,7 +66,7 @@ def walk_matrix(
         walk[start:stop] *= side[start:stop, None]
         walk[start:stop] *= other_side
 
-    run(rescale, cut(items, items / 2), threads)
+    run(rescale, cut(items, row_ns=items / 2), threads)
     return walk
 
 
@@ -97,4 +97,4 @@ def multiply_in_place(left: np.ndarray, right: np.ndarray, threads: int | None) 
         right[:, start:stop] = left @ right[:, start:stop]
 
     with serial_blas():
-        run(multiply, cut(right.shape[1], left.size / 50, multiple=128), threads, "walking")
+        run(multiply, cut(right.shape[1], row_ns=left.size / 50, multiple=128), threads, "walking")

@@ -27,7 +27,9 @@ def append(
     if not free.any():
         return
     level = np.zeros((1, width), np.float32)
-    job = Job(lambda start, stop: native.Given(level, stop - start), cut(len(ids), width), width)
+    job = Job(
+        lambda start, stop: native.Given(level, stop - start), cut(len(ids), row_ns=width), width
+    )
     extra, _ = top_n(job, ids.shape[1], filter, threads)
     ids[free] = extra[free[:, ::-1]]  # free places end a row, and take the start of its extras
     scores[free] = score

@@ -29,7 +29,7 @@ def norms_of(factors: np.ndarray, threads: int | None) -> np.ndarray:
         part = factors[start:stop].astype(norms.dtype, copy=False)
         np.sqrt(np.einsum("ij,ij->i", part, part), out=norms[start:stop])
 
-    run(measure, cut(len(factors), 5 + factors.shape[1] / 4), threads)
+    run(measure, cut(len(factors), row_ns=5 + factors.shape[1] / 4), threads)
     norms[norms == 0] = 1e-10
     return norms
 
@@ -197,7 +197,7 @@ def _in_double(
         order = np.arange(stop - start)[:, None], np.argsort(-exact, kind="stable")
         ids[start:stop], scores[start:stop] = chosen[order], exact[order]
 
-    run(rescore, cut(len(ids), ids.shape[1] * (30 + factors.shape[1])), threads)
+    run(rescore, cut(len(ids), row_ns=ids.shape[1] * (30 + factors.shape[1])), threads)
     return ids, scores
 
 

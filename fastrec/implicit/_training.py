@@ -43,7 +43,7 @@ def confidences(matrix: Any, alpha: float, dtype: Any, threads: int | None) -> C
             np.multiply(rows.values[start:stop], alpha, out=values[start:stop])
 
     try:
-        run(scale, cut(len(values), 1), threads)
+        run(scale, cut(len(values), row_ns=1), threads)
     except FloatingPointError:
         raise ValueError(f"alpha={alpha} times the matrix overflows: lower alpha") from None
     return rows.with_values(values)

@@ -71,7 +71,7 @@ def _weigh(matrix: Csr, formula: Formula, by_column: bool, threads: int | None, 
             raise ValueError(fault)
         values[matrix.offsets[start] : matrix.offsets[stop]] = weights
 
-    run(weigh, cut(matrix.offsets, 5, 5), threads)
+    run(weigh, cut(matrix.offsets, row_ns=5, entry_ns=5), threads)
     return matrix.with_values(values)
 
 

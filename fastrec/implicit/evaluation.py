@@ -136,7 +136,7 @@ def _hits(offered: np.ndarray, targets: Csr, threads: int | None) -> tuple[np.nd
     places, lists = np.empty(ids.shape, np.int64), native.Lists(targets)
     run(
         lambda start, stop: native.find_columns(lists, ids, start, stop, places),
-        cut(len(ids), 5 * ids.shape[1]),
+        cut(len(ids), row_ns=5 * ids.shape[1]),
         threads,
     )
     hits = np.flatnonzero(places >= 0)

@@ -12,7 +12,7 @@ from fastrec.engine.threads import cut, run, serial_blas
 @settings(derandomize=True, max_examples=50, database=None)
 @given(st.lists(st.integers(0, 10**6), max_size=300), st.integers(1, 7))
 def test_chunks_cover_every_row_once(lengths, multiple):
-    bounds = cut(offsets_from(lengths), 10, 3, multiple=multiple)
+    bounds = cut(offsets_from(lengths), row_ns=10, entry_ns=3, multiple=multiple)
     assert (bounds[0], bounds[-1]) == (0, len(lengths))
     assert not lengths or np.all(np.diff(bounds) > 0)
     assert all(bound % multiple == 0 for bound in bounds[:-1])
