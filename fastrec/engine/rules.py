@@ -16,7 +16,7 @@ from fastrec.engine.threads import cut, run
 MAX_RULES = 30_000_000
 # What a support that is chosen or suggested for the user keeps within.
 AUTO_RULES = 5_000_000
-_STEP_NS = 4_000_000  # rough nanoseconds of one call of the kernel
+_STEP_NS = 4_000_000  # one call of the kernel
 
 
 class Itemsets(NamedTuple):

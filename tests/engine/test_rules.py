@@ -44,7 +44,7 @@ def mined_rules(matrix, support, depth):
 
 @pytest.fixture(params=[4_000_000, 400], ids=["one step", "many steps"])
 def steps(request, monkeypatch):
-    monkeypatch.setattr(engine, "_STEP", request.param)
+    monkeypatch.setattr(engine, "_STEP_NS", request.param)
 
 
 @pytest.mark.usefixtures("steps")
@@ -140,7 +140,7 @@ def test_an_interrupt_stops_the_other_threads_within_their_chunks(monkeypatch):
             raise KeyboardInterrupt
         return extend(*arguments)
 
-    monkeypatch.setattr(engine, "_STEP", 400)
+    monkeypatch.setattr(engine, "_STEP_NS", 400)
     monkeypatch.setattr(mining, "extend", interrupted)
     with pytest.raises(KeyboardInterrupt):
         engine.frequent_itemsets(as_csr(np.ones((10, 40))), 10, 5, threads=2)
