@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-BUILD := pyproject.toml setup.py $(wildcard kernels/*)
+BUILD := pyproject.toml setup.py $(wildcard kernels/*.* kernels/*/*)
 SIZE ?= quick
 
 .PHONY: run install test lint bench sanitize check-install clean

@@ -25,8 +25,8 @@ extensions = [
     Extension(
         f"fastrec._kernels.{precision}_{name}",
         [f"kernels/{precision}_{name}.pyx"],
-        include_dirs=["kernels", np.get_include()],
-        depends=sorted(str(path) for path in Path("kernels").iterdir()),
+        include_dirs=["kernels/core", np.get_include()],
+        depends=sorted(str(path) for path in Path("kernels").rglob("*.*")),
         define_macros=[*MACROS, (f"FASTREC_{precision.upper()}", "1")],
         extra_compile_args=FLAGS + flags + EXTRA,
         extra_link_args=EXTRA,

@@ -1,7 +1,7 @@
 # ALS again, in double precision.
 ctypedef double real
 
-include "simd.pxi"
-include "arrays.pxi"
-include "tiles.pxi"
-include "als.pxi"
+include "core/simd.pxi"
+include "core/arrays.pxi"
+include "core/tiles.pxi"
+include "als/als.pxi"

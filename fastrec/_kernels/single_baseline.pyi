@@ -8,6 +8,7 @@ VECTOR_LANES: int
 INSTRUCTION_SET_COUNT: int
 REMEMBERED_VISITS: int
 MAX_ANTECEDENT: int
+SHORTLIST_PLACES: int
 
 class Lists:
     count: int
@@ -15,12 +16,16 @@ class Lists:
         self, matrix: Any, rows: ndarray | None = None, dropped: ndarray | None = None
     ) -> None: ...
 
+class Caps:
+    def __init__(self, groups: ndarray, limits: ndarray) -> None: ...
+
 class Filter:
     def __init__(
         self,
         excluded: Sequence[Lists] = (),
         only: Lists | None = None,
-        ceiling: ndarray | None = None,
+        mask: ndarray | None = None,
+        caps: Caps | None = None,
     ) -> None: ...
 
 class Table:
@@ -137,13 +142,14 @@ def top_rows(
 ) -> None: ...
 def rank_rows(
     scores: Scores,
-    carts: Lists,
+    filter: Filter,
     first: int,
     offsets: ndarray,
     targets: ndarray,
     ranks: ndarray,
     list_of: ndarray,
     lists: ndarray,
+    depth: int,
 ) -> None: ...
 def hide(
     offsets: ndarray, codes: ndarray, baskets: ndarray, hidden: ndarray, one_at_a_time: ndarray

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastrec._kernels import native
+from fastrec.engine.sparse import MAX_SIDE
 from fastrec.engine.threads import cut, run
 
 NO_FILTER = native.Filter()
@@ -54,18 +55,23 @@ def top_n(
 
 def ranks(
     job: Job,
-    carts: native.Lists,
+    filter: native.Filter,
     targets: tuple[np.ndarray, np.ndarray],
     list_of: np.ndarray,
     lists: np.ndarray,
     threads: int | None = None,
+    depth: int = MAX_SIDE,
 ) -> np.ndarray:
-    """For targets given as offsets and columns, their ranks outside the cart, from 1; 0 for column
-    −1 or one in the cart. Where `list_of` a query is not −1, its best fill that row of `lists`."""
+    """For targets given as offsets and columns, their places in the lists of `top_n`, from 1.
+
+    It is 0 for column −1 and for one that the filter leaves out, and may be 0 beyond `depth`. The
+    filter's first lists are the carts. Where `list_of` a query is not −1, its best fill that row of
+    `lists`.
+    """
     out = np.empty(len(targets[1]), np.int32)
 
     def count(start: int, stop: int) -> None:
-        native.rank_rows(job.part(start, stop), carts, start, *targets, out, list_of, lists)
+        native.rank_rows(job.part(start, stop), filter, start, *targets, out, list_of, lists, depth)
 
     run(count, job.bounds, threads, "ranking")
     return out

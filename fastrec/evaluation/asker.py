@@ -48,6 +48,11 @@ class Asker:
         lists = np.full((len(self._order), min(n, width)), -1, np.int32)
         job, ranks = self.model.job(queries), np.zeros(masks.shape, np.int32)
         ranks.reshape(-1)[places] = ranking.ranks(
-            job, queries.carts(), (starts, targets), list_of, lists, self.model.threads
+            job,
+            native.Filter([queries.carts()]),
+            (starts, targets),
+            list_of,
+            lists,
+            self.model.threads,
         )
         return dict(zip(protocols, ranks, strict=True)), lists

@@ -32,9 +32,9 @@ def test_top_n_agrees_with_a_stable_sort(queries, items, depth, n, restrict, see
     filter = native.Filter([native.Lists(as_csr(excluded))])
     if restrict:
         scores[(only == 0) | ~allowed] = -np.inf
-        ceiling = np.where(allowed, np.inf, -np.inf).astype(np.float32)
+        mask = np.where(allowed, np.inf, -np.inf).astype(np.float32)
         lists = [native.Lists(as_csr(each)) for each in (0 * only, excluded, only)]
-        filter = native.Filter(lists[:2], lists[2], ceiling)
+        filter = native.Filter(lists[:2], lists[2], mask)
     job = ranking.product_job(x, native.Panels(y))
     ids, values = ranking.top_n(job, n, filter, 2)
     assert np.array_equal(ranking.all_scores(job, 2), x @ y.T)
@@ -94,7 +94,9 @@ def test_ranks_and_lists_agree_with_a_stable_sort(items):
     carts, targets = random_matrix(50, items, 0.1, 2), as_csr(random_matrix(50, items, 0.3, 3))
     list_of = np.where(np.arange(50) % 2, np.arange(50) // 2, -1).astype(np.int32)
     job, lists = ranking.product_job(x, native.Panels(y)), np.empty((25, 5), np.int32)
-    ranks = ranking.ranks(job, native.Lists(as_csr(carts)), targets[:2], list_of, lists)
+    ranks = ranking.ranks(
+        job, native.Filter([native.Lists(as_csr(carts))]), targets[:2], list_of, lists
+    )
     for q, got in enumerate(np.split(ranks, targets.offsets[1:-1])):
         expected, order = expected_ranks(x[q] @ y.T, carts[q], targets.rows(q, q + 1).columns)
         assert got.tolist() == expected
@@ -124,7 +126,9 @@ def test_the_hidden_item_ranks_as_in_the_sum_of_the_rest(items, density, levels,
     carts = native.Lists(baskets, rows, hidden)
     job = ranking.Job(lambda *_: scores(carts), [0, len(rows)], items)
     no_lists = np.full(len(rows), -1, np.int32), np.empty((0, 0), np.int32)
-    ranks = ranking.ranks(job, carts, (np.arange(len(rows) + 1), hidden), *no_lists)
+    ranks = ranking.ranks(
+        job, native.Filter([carts]), (np.arange(len(rows) + 1), hidden), *no_lists
+    )
     plain = ranking.as_array(scores(native.Lists(as_csr(rest))))
     expected = [
         expected_ranks(*each)[0][0] for each in zip(plain, rest, hidden[:, None], strict=True)

@@ -1,23 +1,25 @@
 # What may not be offered to a query.
 
-cdef inline void lower_to(float* scores, const float* ceiling, size n) noexcept nogil:
+cdef inline void lower_to(float* scores, const float* mask, size n) noexcept nogil:
     cdef size j
     for j in range(n):
-        scores[j] = ceiling[j] if ceiling[j] < scores[j] else scores[j]
+        scores[j] = mask[j] if mask[j] < scores[j] else scores[j]
 
 
 cdef class Filter:
     """Leaves out the columns in each of `excluded`, those not in the sorted `only`, and those
-    whose `ceiling` is −∞ (it is +∞ for the rest). Excluded columns may come in any order."""
+    whose `mask` is −∞ (it is +∞ for the rest). Excluded columns may come in any order.
+    `caps` then limits how many of a list may be alike."""
     cdef Lists first
     cdef Filter rest
     cdef Lists only
-    cdef const float* ceiling
-    cdef object ceiling_array
+    cdef const float* mask
+    cdef object mask_array
+    cdef Caps caps
 
-    def __init__(self, excluded=(), Lists only=None, ceiling=None):
-        self.only, self.ceiling_array = only, ceiling
-        self.ceiling = <const float*>data_or_null(ceiling, b"f", 4)
+    def __init__(self, excluded=(), Lists only=None, mask=None, Caps caps=None):
+        self.only, self.mask_array, self.caps = only, mask, caps
+        self.mask = <const float*>data_or_null(mask, b"f", 4)
         if excluded:
             self.first = excluded[0]
         if len(excluded) > 1:
@@ -49,6 +51,21 @@ cdef class Filter:
     cdef void apply(self, size query, float* scores, size column, size columns) noexcept nogil:
         """Set what is left out to −∞, and with it a vector's worth after the last column."""
         self.strike(query, scores, column, columns, -INFINITY)
-        if self.ceiling:
-            lower_to(scores, &self.ceiling[column], columns)
+        if self.mask:
+            lower_to(scores, &self.mask[column], columns)
         store(scores + columns, splat(-INFINITY))
+
+    cdef void apply_to_list(self, size query, Span items, float* scores) noexcept nogil:
+        """The same for the scores of the query's `only` list."""
+        cdef Span excluded
+        cdef size e, place
+        if self.first is not None:
+            excluded = span_of(self.first, query)
+            for e in range(excluded.length):
+                place = place_in(items, excluded.columns[e])
+                if place >= 0 and excluded.columns[e] != excluded.dropped:
+                    scores[place] = -INFINITY
+        if self.rest is not None:
+            self.rest.apply_to_list(query, items, scores)
+        for e in range(items.length if self.mask else 0):
+            scores[e] = min(scores[e], self.mask[items.columns[e]])

@@ -1,5 +1,4 @@
 # Scores that are a query's vector times an item's.
-from libc.math cimport sqrt, sqrtf
 
 cdef float UNDERFLOWED = 1e-33  # more than a sum of squares can lose
 
@@ -83,6 +82,26 @@ cdef class Products(Scores):
                    size stride) noexcept nogil:
         self.items.multiply(self.vectors + query * self.length, self.length, queries, column,
                             columns, out, stride, False)
+
+    cdef void fill_list(self, size query, Span items, float* out) noexcept nogil:
+        """Each lane sums one item's product in order of depth, as a tile does."""
+        cdef const float* x = self.vectors + query * self.length
+        cdef const float* starts[LANES]
+        cdef float lanes[LANES]
+        cdef size depth = self.items.depth, v, d, item
+        cdef int i
+        cdef vec sums
+        for v in range(whole_vectors(items.length) // LANES):
+            for i in range(LANES):
+                item = items.columns[min(v * LANES + i, items.length - 1)]
+                starts[i] = (<float*>self.items.memory.memory + item // STRIP * STRIP * depth
+                             + item % STRIP)
+            sums = splat(0)
+            for d in range(depth):
+                for i in range(LANES):
+                    lanes[i] = starts[i][d * STRIP]
+                sums = muladd(splat(x[d]), load(lanes), sums)
+            store(out + v * LANES, sums)
 
 
 cdef class Dots(Scores):

@@ -66,22 +66,18 @@ cdef class Accumulator:
         self.touched = <uint8_t*>(self.sums + padded)
 
 
-cdef extern from * nogil:
-    int trailing_zeros "__builtin_ctzll" (uint64_t)
-
-
 cdef inline void drain(Best* best, float* sums, size column, size vectors, size width,
-                       const float* ceiling) noexcept nogil:
+                       const float* mask) noexcept nogil:
     cdef size j
-    if ceiling:
-        lower_to(sums + column, ceiling + column, min(vectors * LANES, width - column))
+    if mask:
+        lower_to(sums + column, mask + column, min(vectors * LANES, width - column))
     offer(best, sums + column, column, vectors, True)
     for j in range(vectors):
         store(sums + column + j * LANES, splat(0))
 
 
 cdef inline void drain_touched(Best* best, float* sums, uint8_t* touched, size column, size width,
-                               const float* ceiling) noexcept nogil:
+                               const float* mask) noexcept nogil:
     cdef uint64_t words[8]
     cdef uint64_t flags = 0
     cdef int i
@@ -95,7 +91,7 @@ cdef inline void drain_touched(Best* best, float* sums, uint8_t* touched, size c
     for i in range(8):  # the multiplication gathers eight flags into the top byte
         flags |= (words[i] * 0x0102040810204080ULL >> 56) << 8 * i
     while flags:
-        drain(best, sums, column + BLOCK * trailing_zeros(flags), BLOCK // LANES, width, ceiling)
+        drain(best, sums, column + BLOCK * trailing_zeros(flags), BLOCK // LANES, width, mask)
         flags &= flags - 1
 
 
@@ -120,10 +116,10 @@ cdef size product_row(Lists left, size q, Lists right, Filter filter, bint ranke
     for e in range((width + STRETCH - 1) // STRETCH):
         column = e * STRETCH
         if quiet:
-            drain_touched(&best, sums, touched + 64 * e, column, width, filter.ceiling)
+            drain_touched(&best, sums, touched + 64 * e, column, width, filter.mask)
         else:
             drain(&best, sums, column, whole_vectors(min(<size>STRETCH, width - column)) // LANES,
-                  width, filter.ceiling)
+                  width, filter.mask)
     write_best(&best, ranked, columns, values)
     return best.count
 

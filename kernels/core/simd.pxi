@@ -1,5 +1,5 @@
 # Declarations of simd.h, and aligned memory. `real` is set by the file that includes this one.
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, NAN, fabsf, sqrt, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
@@ -44,6 +44,9 @@ cdef extern from "simd.h" nogil:
     vec lane_numbers()
     void compress(unsigned bits, vec v, ivec ids, float* to, int32_t* ids_to)
     int instruction_set_count()
+
+cdef extern from * nogil:
+    int trailing_zeros "__builtin_ctzll" (uint64_t)
 
 ctypedef Py_ssize_t size
 

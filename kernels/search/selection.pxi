@@ -195,3 +195,22 @@ cdef inline size rank_of(const float* scores, size vectors, size column) noexcep
     for j in range(home, vectors):
         higher = tally_above(higher, load(scores + j * LANES), own)
     return 1 + home * LANES + count_bits(tied) + tally_total(higher - lower)
+
+
+cdef struct Scored:
+    # One query's scores, with room for a vector after them.
+    const int32_t* items  # ascending, or NULL if the scores are those of every column
+    float* scores
+    size count
+
+
+cdef inline int32_t item_at(Scored scored, size place) noexcept nogil:
+    return scored.items[place] if scored.items else <int32_t>place
+
+
+cdef inline Best best_of(Scored scored, size keep, void* memory) noexcept nogil:
+    """The ids in the result are places in `scored`."""
+    cdef Best best = empty_best(memory, keep)
+    store(scored.scores + scored.count, splat(-INFINITY))
+    offer(&best, scored.scores, 0, whole_vectors(scored.count) // LANES, False)
+    return best

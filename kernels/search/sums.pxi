@@ -1,5 +1,4 @@
 # Scores that are sums of a table's rows, and their product with personal weights.
-from libc.math cimport NAN, fabsf
 
 
 cdef class Table:

@@ -37,6 +37,14 @@ def top_rows(Scores scores not None, Filter filter not None, size first, out_ids
     cdef int32_t* ids = <int32_t*>data_of(out_ids, b"i", 4, 2)
     cdef float* values = <float*>data_of(out_values, b"f", 4, 2)
     cdef size keep = length_of(out_ids, 1), query = 0, column, columns, queries, q, start, stop
+    cdef ListRanker ranker
+    if keep and end - first_column == scores.width and by_lists(scores, filter, first):
+        ranker = ListRanker(scores, filter, first, keep)
+        with nogil:
+            for q in range(scores.count):
+                ranker.start(q)
+                ranker.write_top(ids + q * keep, values + q * keep)
+        return
     cdef size width = min(scores.tile_width or scores.width, scores.width)
     cdef size height = min(scores.tile_queries, scores.count) if scores.tile_width else (
         whole_rows(scores))
@@ -73,25 +81,39 @@ def top_rows(Scores scores not None, Filter filter not None, size first, out_ids
             query += queries
 
 
-def rank_rows(Scores scores not None, Lists carts not None, size first, const int64_t[::1] offsets,
-              const int32_t[::1] targets, int32_t[::1] ranks, const int32_t[::1] list_of,
-              int32_t[:, ::1] lists):
-    """The rank of each query's targets outside its cart, from 1; 0 for −1 or one in the cart.
+def rank_rows(Scores scores not None, Filter filter not None, size first,
+              const int64_t[::1] offsets, const int32_t[::1] targets, int32_t[::1] ranks,
+              const int32_t[::1] list_of, int32_t[:, ::1] lists, size depth):
+    """The rank of each query's targets, from 1; 0 for −1, for one that the filter leaves out, and
+    possibly for one beyond `depth`. The filter's first lists are the carts.
 
     Where `list_of` a query is not −1, its best columns go to that row of `lists`.
     """
+    require(filter.caps is None, "ranks take no caps")
     cdef size height = whole_rows(scores), stride = tile_stride(scores.width)
     cdef size keep = lists.shape[1], query = 0, queries, q, e
-    cdef Filter filter = Filter([carts])
+    cdef bint carts_alone = (filter.first is not None and filter.rest is None
+                             and filter.only is None and not filter.mask)
     cdef Scratch memory = Scratch(4 * height * stride), buffer = Scratch(best_bytes(keep) + 4 * keep)
     cdef float* row
     cdef Best best
+    cdef ListRanker ranker
+    if by_lists(scores, filter, first):
+        ranker = ListRanker(scores, filter, first, keep)
+        with nogil:
+            for q in range(first, first + scores.count):
+                ranker.start(q - first)
+                for e in range(offsets[q], offsets[q + 1]):
+                    ranks[e] = <int32_t>ranker.rank(targets[e], depth) if targets[e] >= 0 else 0
+                if keep and list_of[q] >= 0:
+                    ranker.write_top(&lists[list_of[q], 0], <float*>buffer.memory)
+        return
     with nogil:
         while query < scores.count:
             queries, q = min(height, scores.count - query), first + query
             e = offsets[q]
-            if (height == 1 and offsets[q + 1] == e + 1 and list_of[q] < 0
-                    and targets[e] == span_of(carts, q).dropped >= 0):
+            if (carts_alone and height == 1 and offsets[q + 1] == e + 1 and list_of[q] < 0
+                    and targets[e] == span_of(filter.first, q).dropped >= 0):
                 ranks[e] = <int32_t>scores.rank_of_dropped(query, NULL)
                 if ranks[e]:
                     query += 1
