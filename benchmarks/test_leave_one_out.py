@@ -11,7 +11,8 @@ from fastrec.evaluation.plan import HIT_RATES
 
 def numpy_metrics(model, test):
     """It is given the ids' codes and the customers' shares for nothing."""
-    similarity, walk = (np.array(model._state.learned[name]) for name in ("evidence", "weights"))
+    learned = model._state.learned
+    similarity, walk = np.array(learned.similarity), np.array(learned.personal_weights)
     history = model.catalogue.log_history().to_scipy()
     shares = sparse.diags(history.sum(1) ** np.float32(-0.7)) @ history
     share = model.catalogue.popularity / model.catalogue.popularity.sum()

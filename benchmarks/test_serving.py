@@ -105,7 +105,7 @@ def test_one_recommendation_with_a_cart(race, case):
         from scipy import sparse
 
         peer = als.AlternatingLeastSquares(64, 0.1, num_threads=threads)
-        peer.item_factors = model._state.learned["factors"]
+        peer.item_factors = model._state.learned.item_factors
         peer.user_factors = peer.item_factors[:1]
         history = sparse.csr_matrix(model.catalogue.log_history().to_scipy())
         history.data = 1 + 40 * history.data

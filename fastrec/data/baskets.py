@@ -14,11 +14,15 @@ import numpy as np
 
 from fastrec.data.grouping import compact, gather_rows, group_pairs
 from fastrec.data.ids import Ids
+from fastrec.data.items import ItemTable
 from fastrec.data.report import Report, counted
 from fastrec.engine.sparse import offsets_from
+from fastrec.options import OptionError, check_whole, option
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_MAX_COUNT = 2**63 - 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +32,8 @@ class Baskets:
     Basket b holds `item_codes[offsets[b]:offsets[b + 1]]`, ascending and distinct, and `counts`
     has the number of lines behind each. `customer_codes` (-1 for a guest), `times` and
     `basket_ids` have a value per basket, and `names` has one per item. No basket is empty, and
-    `items` and `customers` hold only the ids that occur.
+    `items` and `customers` hold only the ids that occur. `item_table`, if there is one, describes
+    items in an order of its own: it may hold unsold ones, and lack sold ones.
     """
 
     offsets: np.ndarray
@@ -41,6 +46,7 @@ class Baskets:
     times: np.ndarray | None = None
     names: np.ndarray | None = None
     report: Report = field(default_factory=Report)
+    item_table: ItemTable | None = None
 
     def __post_init__(self) -> None:
         for name, value in list(vars(self).items()):
@@ -94,11 +100,10 @@ class Baskets:
         elif isinstance(test_size, Real) and 0 < test_size < 1:
             in_test = np.arange(len(self), 0, -1) <= round(test_size * len(self))
         else:
-            raise ValueError(
-                f"test_size must be a share between 0 and 1 or a count, not {test_size!r}"
-            )
+            problem = f"must be a share between 0 and 1 or a count, not {test_size!r}"
+            raise OptionError("test_size", problem)
         if in_test.all() or not in_test.any():
-            setting = f"test_size={test_size!r}" if at is None else f"at={at!r}"
+            setting = option("test_size", test_size) if at is None else option("at", at)
             raise ValueError(
                 f"{setting} leaves nothing to {'train' if in_test.all() else 'test'} on: "
                 f"there are {len(self):,} baskets{self._period()}"
@@ -121,16 +126,20 @@ class Baskets:
         """The baskets and items that pass each test, applied once in the order of the arguments.
 
         `items` and `customers` list those to keep. `since` and `until` are inclusive, and a date
-        covers its whole day. Each guest basket counts as one buyer with one basket.
+        covers its whole day. Each guest basket counts as one buyer with one basket. An item
+        that is left out by its id or for its few buyers leaves the item table too.
         """
-        _check_count("min_item_buyers", min_item_buyers)
-        _check_count("min_basket_size", min_basket_size)
-        _check_count("min_customer_baskets", min_customer_baskets)
-        wanted = np.ones(self.n_items, dtype=bool)
+        check_whole("min_item_buyers", min_item_buyers, 0, _MAX_COUNT)
+        check_whole("min_basket_size", min_basket_size, 0, _MAX_COUNT)
+        check_whole("min_customer_baskets", min_customer_baskets, 0, _MAX_COUNT)
+        known = self.items
+        if self.item_table is not None:
+            known = self.item_table.starting_with(ItemTable(self.items)).ids
+        unwanted = np.zeros(len(known), dtype=bool)
         if items is not None:
-            wanted &= self.items.mask(items)
+            unwanted |= ~known.mask(items)
         if drop_items is not None:
-            wanted &= ~items_to_drop(self.items, drop_items)
+            unwanted |= items_to_drop(known, drop_items)
         keep = np.ones(len(self), dtype=bool)
         if customers is not None:
             keep &= np.append(self.customers.mask(customers), False)[self.customer_codes]
@@ -139,12 +148,12 @@ class Baskets:
         if until is not None:
             keep &= self._known_times("until") < _moment(until, "until") + 1
 
-        result = self._where(keep)._with_items(self.items.take(wanted))
+        result = self._where(keep)._without(known.take(unwanted))
         if min_item_buyers > 1:
-            result = result._with_items(result.items.take(result._buyers() >= min_item_buyers))
+            result = result._without(result.items.take(result._buyers() < min_item_buyers))
         keep = result.sizes >= min_basket_size
         if max_basket_size is not None:
-            _check_count("max_basket_size", max_basket_size)
+            check_whole("max_basket_size", max_basket_size, 0, _MAX_COUNT)
             keep &= result.sizes <= max_basket_size
         if min_customer_baskets > 1:
             visits = np.bincount(result.customer_codes[keep] + 1, minlength=result.n_customers + 1)
@@ -191,16 +200,18 @@ class Baskets:
     def _where(self, keep: np.ndarray) -> Baskets:
         return self if keep.all() else self.take(keep)
 
-    def _with_items(self, items: Ids) -> Baskets:
-        wanted = items.codes(self.items) >= 0
-        if wanted.all():
+    def _without(self, items: Ids) -> Baskets:
+        """Left in the item table, these items would pass for unsold ones, and might be offered."""
+        if not len(items):
             return self
-        keep = wanted[self.item_codes]
+        keep = ~self.items.mask(items)[self.item_codes]
         sizes = np.add.reduceat(keep, self.offsets[:-1], dtype=np.int32)
         rows = np.flatnonzero(sizes)
-        return self._derive(
+        result = self._derive(
             rows, offsets_from(sizes[rows]), self.item_codes[keep], self.counts[keep]
         )
+        table = self.item_table
+        return replace(result, item_table=table and table.where(~table.ids.mask(items)))
 
     def _buyers(self) -> np.ndarray:
         own_row = self.n_customers + np.arange(len(self), dtype=np.int32)
@@ -211,9 +222,9 @@ class Baskets:
         )
         return np.diff(offsets)
 
-    def _known_times(self, option: str) -> np.ndarray:
+    def _known_times(self, name: str) -> np.ndarray:
         if self.times is None:
-            raise ValueError(f"{option}= needs times, and these baskets were read without any")
+            raise OptionError(name, "needs times, and these baskets were read without any")
         return self.times
 
     def _period(self) -> str:
@@ -234,20 +245,16 @@ class Baskets:
         return "\n  ".join([head, *str(self.report).splitlines()])
 
 
-def _check_count(option: str, value: object) -> None:
-    if not isinstance(value, int | np.integer) or value < 0:
-        raise ValueError(f"{option} must be a whole number, 0 or more, not {value!r}")
-
-
 def items_to_drop(items: Ids, chosen: Any) -> np.ndarray:
     """A mask over `items`. A mistyped id would leave its item in, so unknown ones get a warning."""
     chosen = [chosen] if isinstance(chosen, str | Real) else list(chosen)
     if unknown := [each for each in chosen if each not in items]:
-        warnings.warn(f"drop_items lists ids that are not in the data: {unknown[:5]}", stacklevel=3)
+        problem = f"lists ids that are not in the data: {unknown[:5]}"
+        warnings.warn(f"{option('drop_items')} {problem}", stacklevel=3)
     return items.mask(chosen)
 
 
-def _moment(value: Any, option: str) -> np.datetime64:
+def _moment(value: Any, name: str) -> np.datetime64:
     """A date or time, in the precision it was given in. One with a time zone becomes UTC."""
     try:
         moment = value
@@ -262,4 +269,6 @@ def _moment(value: Any, option: str) -> np.datetime64:
                 return result.astype("M8[s]") if result.dtype == "M8[ns]" else result
     except (TypeError, ValueError):
         pass
-    raise ValueError(f"{option}={value!r} is not a date: write it year first, as in '2011-11-01'")
+    raise ValueError(
+        f"{option(name, value)} is not a date: write it year first, as in '2011-11-01'"
+    )

@@ -175,6 +175,14 @@ def trusted(values: np.ndarray) -> Ids:
     return ids
 
 
+def joined(first: Ids, second: Ids) -> Ids:
+    """One list after the other. Whole numbers stay numbers, unless other text joins them."""
+    added = second.values.tolist()
+    if first.values.dtype != object and all(_PLAIN_INTEGER.fullmatch(str(id)) for id in added):
+        added = [*map(int, added)]
+    return Ids([*first, *added])
+
+
 def _as_ids(values: Iterable[Any]) -> np.ndarray:
     if isinstance(values, np.ndarray) and values.dtype.kind == "i":
         array = values.astype(np.int64)

@@ -1,16 +1,18 @@
 """Implicit matrix factorization (Hu, Koren and Volinsky 2008)."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from fastrec._kernels import native
+from fastrec.data.shapes import Shape
 from fastrec.engine.als import MAX_FACTORS, FoldIn, Solver
 from fastrec.engine.als_rows import solve_rows
 from fastrec.engine.dense import fill_normal, pad
 from fastrec.engine.progress import steps
 from fastrec.engine.sparse import Csr
-from fastrec.models.base import Learned, Model, Scorer
+from fastrec.models.base import Model, Scorer
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.queries import Queries
 from fastrec.models.vectors import cosine_scorer
@@ -18,8 +20,19 @@ from fastrec.models.visits import Visits
 from fastrec.options import check_number, check_whole
 
 
+@dataclass(frozen=True, eq=False)
+class Factorization:
+    item_factors: Annotated[np.ndarray, Shape("items", "factors")]
+    # The same in the basis in which a query's vector is solved: see `FoldIn`.
+    whitened_factors: Annotated[np.ndarray, Shape("items", "factors")]
+    confidence: float
+
+    def __post_init__(self) -> None:
+        check_number("confidence", self.confidence, 0, 1e4)
+
+
 @dataclass(eq=False, repr=False)
-class ALS(Model):
+class ALS(Model[Factorization]):
     """Factors the purchases with confidence 1 + `confidence` × log(1 + lines).
 
     A query's vector is solved afresh from the customer's history with the cart added to it, and
@@ -44,6 +57,9 @@ class ALS(Model):
             check_number("confidence", self.confidence, 0, 1e4)
         check_whole("sweeps", self.sweeps, 1, 10_000)
 
+    def _axis_lengths(self) -> dict[str, int]:
+        return {"factors": self.factors}
+
     def _or_else(self, confidence: float, regularization: float) -> tuple[float, float]:
         return (
             float(confidence if self.confidence is None else self.confidence),
@@ -63,23 +79,22 @@ class ALS(Model):
             solver.sweep()
         return solver.item_factors()
 
-    def _learn(self, visits: Visits) -> Learned:
+    def _learn(self, visits: Visits) -> Factorization:
         purchases = visits.purchases()
         confidence, regularization = self._or_else(2, len(purchases.values) ** 0.5 / 25)
         factors = self._item_factors(purchases, confidence, regularization)
         whitened = FoldIn.of(factors, regularization, self.threads).whitened[:, : self.factors]
-        return {"factors": factors, "whitened": whitened, "confidence": confidence}
+        return Factorization(factors, whitened, confidence)
 
-    def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
-        whitened, panels = pad(learned["whitened"]), native.Panels(learned["whitened"])
-        confidence = learned["confidence"]
+    def _scorer(self, learned: Factorization, catalogue: Catalogue) -> Scorer:
+        whitened, panels = pad(learned.whitened_factors), native.Panels(learned.whitened_factors)
 
         def scores(queries: Queries) -> native.Scores:
             rows = queries.carts_plus(catalogue.history)
-            native.als_confidences(rows.values, confidence)
+            native.als_confidences(rows.values, learned.confidence)
             return native.Products(solve_rows(rows, whitened), panels)
 
         return scores
 
-    def _similar(self, learned: Learned, scorer: Scorer) -> Scorer:
-        return cosine_scorer(learned["factors"])
+    def _similar(self, learned: Factorization, scorer: Scorer) -> Scorer:
+        return cosine_scorer(learned.item_factors)

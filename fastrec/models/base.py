@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
@@ -26,63 +26,82 @@ from fastrec.models.results import Recommendations
 from fastrec.models.settings import Configurable
 from fastrec.models.visits import Visits
 from fastrec.options import check_whole
+from fastrec.serving.request import Request
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Learned = dict[
-    str, Any
-]  # arrays, sparse matrices and numbers by name: all that is saved of a model
+# What a model learns is a record (see records.py), or simply arrays and numbers by name.
+Learned = dict[str, Any]
+State = TypeVar("State")
 Scorer = Callable[[Queries], native.Scores]
 
 _MAX_N = 2**31 - 1
+_PLAIN_REQUEST = Request()
 
 
-class Fitted(NamedTuple):
+class Fitted(NamedTuple, Generic[State]):
     catalogue: Catalogue
-    learned: Learned
+    learned: State
     scorer: Scorer
     similar: Scorer
 
 
 @dataclass(eq=False, repr=False)
-class Model(Configurable):
+class Model(Configurable, Generic[State]):
     """A model defines `_learn` and `_scorer`, both on integer codes."""
 
-    # The entries of `Learned` that have a row for each customer; `_describe` makes more rows.
-    _per_customer: ClassVar[tuple[str, ...]] = ()
     # Rough nanoseconds to score one item for one query, which sizes the chunks.
     _item_cost: ClassVar[float] = 0.4
+    # Whether the item table's unsold items are among `items`, and so are scored.
+    _scores_unsold: ClassVar[bool] = False
+    # Whether the scorer answers a guest's empty cart. If not, popularity does.
+    _scores_empty_queries: ClassVar[bool] = False
 
-    def _learn(self, visits: Visits) -> Learned:
-        return {}
+    def _learn(self, visits: Visits) -> State:
+        """All that is saved of the model. Loading checks a file against the return annotation."""
+        return cast(State, {})
 
-    def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
+    def _scorer(self, learned: State, catalogue: Catalogue) -> Scorer:
         """How to score a chunk of queries. The result is shared between threads."""
         raise NotImplementedError
 
-    def _similar(self, learned: Learned, scorer: Scorer) -> Scorer:
+    def _for_request(self, scorer: Scorer, request: Request) -> Scorer:
+        """The scorer under the present serving settings and one request's options.
+
+        `scorer` is shared, so it is wrapped or copied, and never changed.
+        """
+        return scorer
+
+    def _similar(self, learned: State, scorer: Scorer) -> Scorer:
         """How `similar_items` scores a guest's cart of one item."""
         return scorer
 
-    def _describe(self, learned: Learned, visits: Visits) -> Learned:
-        """The `_per_customer` entries for the customers of other visits."""
+    def _describe(self, learned: State, visits: Visits) -> State:
+        """The state with rows for the customers of other visits, in place of its own.
+
+        Of a dict, only the entries that have a row for each customer.
+        """
+        return cast(State, {}) if isinstance(learned, dict) else learned
+
+    def _axis_lengths(self) -> dict[str, int]:
+        """The lengths that the settings give to named axes of the state's arrays."""
         return {}
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._fitted: Fitted | None = None
+        self._fitted: Fitted[State] | None = None
 
     def _forget(self) -> None:
         self._fitted = None
 
-    def _install(self, catalogue: Catalogue, learned: Learned) -> Self:
+    def _install(self, catalogue: Catalogue, learned: State) -> Self:
         scorer = self._scorer(learned, catalogue)
         self._fitted = Fitted(catalogue, learned, scorer, self._similar(learned, scorer))
         return self
 
     @property
-    def _state(self) -> Fitted:
+    def _state(self) -> Fitted[State]:
         if self._fitted is None:
             raise ValueError(f"this {type(self).__name__} is not fitted: call fit(baskets) first")
         return self._fitted
@@ -109,7 +128,7 @@ class Model(Configurable):
         """
         self._check_settings()
         check_baskets("train", train)
-        catalogue, visits = Catalogue.of(train, self.threads)
+        catalogue, visits = Catalogue.of(train, self.threads, self._scores_unsold)
         with on_ray(ray):
             learned = self._learn(visits)
         return self._install(catalogue, learned)
@@ -207,25 +226,27 @@ class Model(Configurable):
         check_baskets("baskets", baskets)
         catalogue, learned, *_ = self._state
         labels = catalogue.items.codes(baskets.items)
-        visits = Visits.of(baskets, labels, len(catalogue.items), self.threads)
-        known = {name: learned[name] for name in self._per_customer}
-        catalogue, described = merge_customers(
-            catalogue, known, baskets.customers, visits, self._describe(learned, visits), replace
+        table, n_items = catalogue.item_table, len(catalogue.items)
+        visits = Visits.of(baskets, labels, n_items, table, self.threads)
+        described = self._describe(learned, visits)
+        merged = merge_customers(
+            catalogue, learned, baskets.customers, visits.history, described, replace
         )
-        return type(self)(**self.get_params())._install(catalogue, learned | described)
+        return type(self)(**self.get_params())._install(*merged)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, which `fastrec.load` reads. An earlier file survives a failure."""
         storage.save(path, self, self.catalogue, self._state.learned)
 
-    def job(self, queries: Queries) -> ranking.Job:
+    def job(self, queries: Queries, request: Request = _PLAIN_REQUEST) -> ranking.Job:
         """Queries in the catalogue's codes, ready for `engine.ranking`."""
         catalogue, _, scorer, _ = self._state
+        scorer, scores_all = self._for_request(scorer, request), self._scores_empty_queries
         count, width = len(queries.rows), len(catalogue.popularity)
 
         def part(start: int, stop: int) -> native.Scores:
             some = queries.part(start, stop)
-            if count == 1 and (some.sizes.item() or some.customers.item() >= 0):
+            if scores_all or (count == 1 and (some.sizes.item() or some.customers.item() >= 0)):
                 return scorer(some)
             cold = (some.sizes == 0) & (some.customers < 0)
             return native.Patched(scorer(some), cold.view(np.uint8), catalogue.popularity)
@@ -272,14 +293,16 @@ class Model(Configurable):
         options["candidates"] = listed("candidates", options.get("candidates"))
         return partial(self._answer, n=n, **options), batch.pieces(min(n, len(self.items)))
 
-    def __getstate__(self) -> tuple[dict[str, Any], tuple[Catalogue, Learned] | None]:
+    def __getstate__(self) -> tuple[dict[str, Any], tuple[Catalogue, State] | None]:
         return self.get_params(), self._fitted and self._fitted[:2]
 
-    def __setstate__(self, state: tuple[dict[str, Any], tuple[Catalogue, Learned] | None]) -> None:
+    def __setstate__(self, state: tuple[dict[str, Any], tuple[Catalogue, Any] | None]) -> None:
         settings, fitted = state
         vars(self).update(settings, _fitted=None)
-        if fitted:
+        if fitted and hasattr(fitted[0], "item_table"):
             self._install(*fitted)
+        elif fitted:  # pickled in the time of format version 1
+            storage.restore(1, self, vars(fitted[0]), fitted[1])
 
 
 def check_baskets(name: str, baskets: Any) -> None:

@@ -9,11 +9,12 @@ from fastrec.engine.similarity import similarity
 from fastrec.engine.sparse import diagonal
 from fastrec.models.base import Learned, Model, Scorer
 from fastrec.models.catalogue import Catalogue
+from fastrec.models.records import ItemsByItems
 from fastrec.models.visits import Visits
 
 
 @dataclass(eq=False, repr=False)
-class Popularity(Model):
+class Popularity(Model[Learned]):
     """Offers the best sellers: an item's score is its number of training lines."""
 
     def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
@@ -21,7 +22,7 @@ class Popularity(Model):
 
 
 @dataclass(eq=False, repr=False)
-class PersonalFrequency(Model):
+class PersonalFrequency(Model[Learned]):
     """Offers what the customer buys most: an item's score is their own lines of it."""
 
     def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
@@ -31,17 +32,22 @@ class PersonalFrequency(Model):
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Cosines:
+    similarity: ItemsByItems
+
+
 @dataclass(eq=False, repr=False)
-class BoughtTogether(Model):
+class BoughtTogether(Model[Cosines]):
     """Sums, over the cart, the cosine similarity of items as sets of baskets.
 
     For an empty cart it sums over the customer's history, weighted by log(1 + lines).
     """
 
-    def _learn(self, visits: Visits) -> Learned:
+    def _learn(self, visits: Visits) -> Cosines:
         baskets = visits.sampled(self.seed).baskets.ones(self.threads)
-        return {"similarity": similarity(baskets, "cosine", threads=self.threads)}
+        return Cosines(similarity(baskets, "cosine", threads=self.threads))
 
-    def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
-        table, history = native.Table(learned["similarity"]), catalogue.log_history(self.threads)
+    def _scorer(self, learned: Cosines, catalogue: Catalogue) -> Scorer:
+        table, history = native.Table(learned.similarity), catalogue.log_history(self.threads)
         return lambda queries: native.Sums(queries.carts_or(history), table)

@@ -1,24 +1,36 @@
 """The basket-sensitive factorization machine of Le, Lauw and Fang (2017), and its constraint."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
 from fastrec._kernels import native
+from fastrec.data.shapes import Shape
 from fastrec.engine import fm
 from fastrec.engine.ranking import as_array
-from fastrec.models.base import Learned, Model, Scorer
+from fastrec.models.base import Model, Scorer
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.queries import Queries
 from fastrec.models.tuples import TupleSampler, positive_pmi
 from fastrec.models.vectors import cosine_scorer
 from fastrec.models.visits import Visits
-from fastrec.options import check_choice, check_flag, check_number, check_whole
+from fastrec.options import OptionError, check_choice, check_flag, check_number, check_whole
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    """Each row is a vector and then a linear weight."""
+
+    customer_vectors: Annotated[np.ndarray, Shape("customers", "factors + 1")]
+    target_vectors: Annotated[np.ndarray, Shape("items", "factors + 1")]
+    basket_item_vectors: Annotated[np.ndarray, Shape("items", "factors + 1")]
+    bias: Annotated[np.ndarray, Shape("factors + 1")]
 
 
 @dataclass(eq=False, repr=False)
-class BSFM(Model):
+class BSFM(Model[Parameters]):
     """For customer u, basket B and target j, with s = Σ z over B:
 
         F = bias + linear terms + γ1 x_u·y_j + γ2 y_j·s + γ3 ½(‖s‖² − Σ‖z‖²) + γ4 x_u·s
@@ -44,7 +56,6 @@ class BSFM(Model):
     regularization: float | Sequence[float] = (0.03, 0.001, 0.00003)
     constraint_support: int = 1
 
-    _per_customer = ("customers",)
     _item_cost = 1.0
 
     def _check_settings(self) -> None:
@@ -52,7 +63,8 @@ class BSFM(Model):
         check_whole("factors", self.factors, 1, fm.MAX_FACTORS)
         switches = self.associations
         if np.shape(switches) != (4,) or not all(switch in (0, 1) for switch in switches):
-            raise ValueError(f"associations must be four of 0 or 1, as (1, 1, 1, 0): {switches!r}")
+            problem = f"must be four of 0 or 1, as (1, 1, 1, 0): {switches!r}"
+            raise OptionError("associations", problem)
         check_number("constraint", self.constraint, 0, 100)
         check_whole("constraint_support", self.constraint_support, 1, 10**9)
         check_whole("negatives", self.negatives, 1, 100)
@@ -62,6 +74,9 @@ class BSFM(Model):
         check_number("learning_rate", self.learning_rate, 1e-9, 1e6)
         for penalty in self._penalties():
             check_number("regularization, one number or three,", penalty, 0, 1e3)
+
+    def _axis_lengths(self) -> dict[str, int]:
+        return {"factors + 1": self.factors + 1}
 
     def _penalties(self) -> list[float]:
         given = np.array(self.regularization, object)
@@ -82,7 +97,7 @@ class BSFM(Model):
         replaced = self.negative_basket == "replaced"
         return TupleSampler(visits, self.negatives, replaced, bool(self.normalize), self.seed)
 
-    def _learn(self, visits: Visits) -> Learned:
+    def _learn(self, visits: Visits) -> Parameters:
         machine, sampler = self._machine(visits, [self.learning_rate] * 3), self._sampler(visits)
         machine.randomize(self.seed)
         ties = None
@@ -90,21 +105,23 @@ class BSFM(Model):
             pmi = positive_pmi(sampler.baskets, self.constraint_support, self.threads)
             ties = native.Lists(pmi.with_values(float(self.constraint) * pmi.values))
         sampler.train(machine, self.epochs, ties)
-        customers, items = np.split(machine.parameters, [visits.n_customers])
-        return {"customers": customers.copy(), "items": items.copy()}
+        ends = np.cumsum([visits.n_customers, visits.n_items, visits.n_items])
+        customers, targets, members, bias = np.split(machine.parameters.copy(), ends)
+        return Parameters(customers, targets, members, bias[0])
 
-    def _describe(self, learned: Learned, visits: Visits) -> Learned:
+    def _describe(self, learned: Parameters, visits: Visits) -> Parameters:
         """Trains the customers' vectors alone, with the items held still."""
         machine = self._machine(visits, [self.learning_rate, 0, 0])
-        machine.parameters[visits.n_customers :] = learned["items"]
+        machine.parameters[visits.n_customers :] = np.vstack(
+            [learned.target_vectors, learned.basket_item_vectors, learned.bias]
+        )
         self._sampler(visits).train(machine, self.epochs)
-        return {"customers": machine.parameters[: visits.n_customers].copy()}
+        return replace(learned, customer_vectors=machine.parameters[: visits.n_customers].copy())
 
-    def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
-        # Each row is a vector and then a linear weight: targets, basket items, and the bias.
-        targets, members = np.split(learned["items"][:-1], 2)
-        panels, table = native.Panels(targets), native.Table(members)
-        customers, normalize = learned["customers"], self.normalize
+    def _scorer(self, learned: Parameters, catalogue: Catalogue) -> Scorer:
+        panels = native.Panels(learned.target_vectors)
+        table = native.Table(learned.basket_item_vectors)
+        customers, normalize = learned.customer_vectors, self.normalize
         by_customer, by_basket = map(float, self.associations[:2])
 
         def scores(queries: Queries) -> native.Scores:
@@ -118,5 +135,5 @@ class BSFM(Model):
 
         return scores
 
-    def _similar(self, learned: Learned, scorer: Scorer) -> Scorer:
-        return cosine_scorer(np.split(learned["items"][:-1, :-1], 2)[0])
+    def _similar(self, learned: Parameters, scorer: Scorer) -> Scorer:
+        return cosine_scorer(learned.target_vectors[:, :-1])

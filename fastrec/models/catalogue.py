@@ -4,41 +4,76 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Annotated, Any
 
 import numpy as np
 
 from fastrec._kernels import native
 from fastrec.data.baskets import Baskets
 from fastrec.data.ids import Ids, as_list, id_text
+from fastrec.data.items import ItemTable
+from fastrec.data.shapes import Shape
 from fastrec.engine.sparse import Csr, log1p
 from fastrec.models.queries import Queries
 from fastrec.models.visits import Visits, days_of, lines_of
 from fastrec.options import check_choice, check_number
 
 REPEATS = ("allow", "exclude", "only")
+_NEVER_SOLD = 1e9  # idle days
 
 
 @dataclass(frozen=True, eq=False)
 class Catalogue:
-    """Items come most popular first, so that the kernels' tie rule, the lower column, is ours."""
+    """Items come most popular first, so that the kernels' tie rule, the lower column, is ours.
 
-    items: Ids
-    names: np.ndarray | None
-    popularity: np.ndarray  # lines sold
-    idle_days: np.ndarray | None  # from an item's last sale to the end of the data
+    The table's unsold items follow the sold ones. The items that the model scores are its first
+    rows: the sold ones, or all.
+    """
+
+    item_table: ItemTable
+    popularity: Annotated[np.ndarray, Shape("items", low=0)]  # lines sold
+    # From an item's last sale to the end of the data.
+    idle_days: Annotated[np.ndarray, Shape("items", dtype=np.float64, low=0)] | None
     customers: Ids
-    history: Csr  # customers × items lines
+    history: Annotated[Csr, Shape("customers", "items", low=1)]  # lines
+
+    def __post_init__(self) -> None:
+        if self.history.height != len(self.customers):
+            raise ValueError("the customers and their histories differ in number")
+        if not 0 < len(self.popularity) <= len(self.item_table):
+            raise ValueError("the items and their sales differ in number")
 
     @classmethod
-    def of(cls, baskets: Baskets, threads: int | None) -> tuple[Catalogue, Visits]:
+    def of(
+        cls, baskets: Baskets, threads: int | None, with_unsold: bool = False
+    ) -> tuple[Catalogue, Visits]:
         lines, last_sold = lines_of(baskets).totals(days_of(baskets), threads)
         order = np.argsort(-lines, kind="stable")
-        visits = Visits.of(baskets, np.argsort(order), len(order), threads)
-        idle_days = None if visits.days is None else last_sold.max() - last_sold[order]
-        names = None if baskets.names is None else baskets.names[order]
-        items, popularity = baskets.items.take(order), lines[order].astype(np.float32)
-        return cls(items, names, popularity, idle_days, baskets.customers, visits.history), visits
+        names = None if baskets.names is None else baskets.names[order].astype(object)
+        table = ItemTable(baskets.items.take(order), names)
+        if baskets.item_table is not None:
+            table = baskets.item_table.starting_with(table)
+        n_items = len(table if with_unsold else order)
+        visits = Visits.of(baskets, np.argsort(order), n_items, table, threads)
+        unsold = 0, n_items - len(order)
+        popularity, idle_days = np.pad(lines[order].astype(np.float32), unsold), None
+        if visits.days is not None:
+            idle_days = last_sold.max() - last_sold[order]
+            idle_days = np.pad(idle_days, unsold, constant_values=_NEVER_SOLD)
+        return cls(table, popularity, idle_days, baskets.customers, visits.history), visits
+
+    @cached_property
+    def items(self) -> Ids:
+        """The ids of the items that are scored."""
+        ids, count = self.item_table.ids, len(self.popularity)
+        return ids if count == len(ids) else ids.take(np.arange(count))
+
+    @cached_property
+    def names(self) -> np.ndarray | None:
+        """The names of those items, if any are known."""
+        names = self.item_table.names
+        return None if names is None else names[: len(self.popularity)]
 
     def log_history(self, threads: int | None = None) -> Csr:
         """Customers × items log(1 + lines)."""

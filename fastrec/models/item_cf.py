@@ -1,10 +1,12 @@
 """The item-based collaborative filtering of Huynh (2019), after Li et al. (2009)."""
 
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
 from fastrec._kernels import native
+from fastrec.data.shapes import Shape
 from fastrec.engine import products
 from fastrec.engine.dense import absolute_sums
 from fastrec.engine.products import Matrix
@@ -13,10 +15,11 @@ from fastrec.engine.similarity import SIMILARITIES, column_sums, operands
 from fastrec.engine.sparse import Csr, diagonal, inverse_power, row_sums, scaled, transpose
 from fastrec.engine.walk import multiply_in_place, walk_matrix
 from fastrec.models.als import ALS
-from fastrec.models.base import Learned, Model, Scorer
+from fastrec.models.base import Model, Scorer
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.queries import Queries
 from fastrec.models.random_walk import check_walk
+from fastrec.models.records import ItemsByItems
 from fastrec.models.vectors import cosine_scorer
 from fastrec.models.visits import Visits
 from fastrec.options import check_choice, check_flag, check_number
@@ -24,8 +27,23 @@ from fastrec.options import check_choice, check_flag, check_number
 _PRUNED_WALK = 32  # entries a row of the walk that is applied to a pruned similarity
 
 
+@dataclass(frozen=True, eq=False)
+class FactoredSimilarity:
+    """The similarity `cart_factors @ target_factors.T`, which is never formed."""
+
+    cart_factors: Annotated[np.ndarray, Shape("items", "factors")]
+    target_factors: Annotated[np.ndarray, Shape("items", "factors")]
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedSimilarity:
+    similarity: ItemsByItems | FactoredSimilarity  # S over its column sums, after any walk
+    personal_weights: ItemsByItems  # Wᵀ
+    guest_weights: Annotated[np.ndarray, Shape("items")]
+
+
 @dataclass(eq=False, repr=False)
-class ItemCF(Model):
+class ItemCF(Model[WeightedSimilarity]):
     """Scores (e · S)_j / Σ_i |S[i, j]| × w_c[j], where e is 1 on the cart.
 
     S is the `similarity`: "cosine", "conditional", "bipartite", or V Vᵀ for the item factors of
@@ -48,19 +66,20 @@ class ItemCF(Model):
         check_walk(self.alpha, self.damping)
         check_number("conditional_alpha", self.conditional_alpha, 0, 2)
 
-    def _learn(self, visits: Visits) -> Learned:
+    def _learn(self, visits: Visits) -> WeightedSimilarity:
         purchases, threads = visits.sampled(self.seed).purchases(), self.threads
         weights = walk_matrix(purchases, self.alpha, self.damping, "auto", True, threads)
         mean = row_sums(transpose(self._shares(purchases), threads), threads) / purchases.height
         everyone = diagonal(mean)._replace(offsets=np.array([0, len(mean)]))
         guest = products.dense_product(everyone, weights, threads)[0]
-        learned = {"weights": weights, "guest_weights": guest}
         if isinstance(self.similarity, ALS):
             als = replace(self.similarity, threads=threads, seed=self.similarity.seed or self.seed)
             factors = als.similarity_factors(purchases)
             targets = factors * inverse_power(absolute_sums(factors, threads))[:, None]
-            evidence = self._walked(factors, weights)
-            return learned | {"evidence": evidence, "targets": targets.astype(np.float32)}
+            walked = self._walked(factors, weights)
+            assert isinstance(walked, np.ndarray)
+            factored = FactoredSimilarity(walked, targets.astype(np.float32))
+            return WeightedSimilarity(factored, weights, guest)
         alpha = self.conditional_alpha if self.similarity == "conditional" else self.alpha
         left, right = operands(purchases, self.similarity, alpha, threads)
         # Pruning keeps what matters most to the final score, so it sees a typical weight too.
@@ -71,7 +90,7 @@ class ItemCF(Model):
         evidence = self._walked(products.item_product(left, right, threads), weights)
         if isinstance(evidence, Csr):
             evidence = scaled(evidence, None, inverse_power(typical), threads)
-        return learned | {"evidence": evidence}
+        return WeightedSimilarity(evidence, weights, guest)
 
     def _walked(self, evidence: Matrix, weights: Matrix) -> Matrix:
         """With the walk, W @ evidence, so that serving costs no more for it. `weights` is Wᵀ."""
@@ -92,22 +111,22 @@ class ItemCF(Model):
         by_row = inverse_power(row_sums(purchases, self.threads), self.alpha)
         return scaled(purchases, by_row, None, self.threads)
 
-    def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
+    def _scorer(self, learned: WeightedSimilarity, catalogue: Catalogue) -> Scorer:
         shares = self._shares(catalogue.log_history(self.threads))
-        weights = native.Table(learned["weights"], learned["guest_weights"])
+        weights = native.Table(learned.personal_weights, learned.guest_weights)
         cart_scores = self._cart_scorer(learned)
         return lambda queries: native.Weighted(
             cart_scores(queries), native.Sums(native.Lists(shares, queries.customers), weights)
         )
 
-    def _cart_scorer(self, learned: Learned) -> Scorer:
+    def _cart_scorer(self, learned: WeightedSimilarity) -> Scorer:
         """The score before the personal weight, which is 1 for an empty cart."""
-        evidence = learned["evidence"]
-        ones = np.ones(evidence.shape[0], np.float32)
-        if "targets" not in learned:
-            table = native.Table(evidence, ones)
+        similarity, ones = learned.similarity, np.ones_like(learned.guest_weights)
+        if not isinstance(similarity, FactoredSimilarity):
+            table = native.Table(similarity, ones)
             return lambda queries: native.Sums(queries.carts(), table)
-        vectors, targets = native.Table(evidence), native.Panels(learned["targets"])
+        vectors = native.Table(similarity.cart_factors)
+        targets = native.Panels(similarity.target_factors)
 
         def scores(queries: Queries) -> native.Scores:
             summed = as_array(native.Sums(queries.carts(), vectors))
@@ -116,7 +135,7 @@ class ItemCF(Model):
 
         return scores
 
-    def _similar(self, learned: Learned, scorer: Scorer) -> Scorer:
-        if "targets" in learned:
-            return cosine_scorer(learned["targets"])
+    def _similar(self, learned: WeightedSimilarity, scorer: Scorer) -> Scorer:
+        if isinstance(learned.similarity, FactoredSimilarity):
+            return cosine_scorer(learned.similarity.target_factors)
         return self._cart_scorer(learned)

@@ -4,14 +4,20 @@ from dataclasses import dataclass
 
 from fastrec._kernels import native
 from fastrec.engine.walk import SOLVERS, walk_matrix
-from fastrec.models.base import Learned, Model, Scorer
+from fastrec.models.base import Model, Scorer
 from fastrec.models.catalogue import Catalogue
+from fastrec.models.records import ItemsByItems
 from fastrec.models.visits import Visits
 from fastrec.options import check_choice, check_number
 
 
+@dataclass(frozen=True, eq=False)
+class Walk:
+    walk_matrix: ItemsByItems
+
+
 @dataclass(eq=False, repr=False)
-class RandomWalk(Model):
+class RandomWalk(Model[Walk]):
     """Scores e · W, where e is 1 on the cart and W = (1 − d)(I − dP)⁻¹.
 
     P steps from an item through its buyers to their other items, `alpha` discounting busy
@@ -28,13 +34,13 @@ class RandomWalk(Model):
         check_walk(self.alpha, self.damping)
         check_choice("solver", self.solver, SOLVERS)
 
-    def _learn(self, visits: Visits) -> Learned:
+    def _learn(self, visits: Visits) -> Walk:
         purchases = visits.sampled(self.seed).purchases()
         walk = walk_matrix(purchases, self.alpha, self.damping, self.solver, threads=self.threads)
-        return {"walk": walk}
+        return Walk(walk)
 
-    def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
-        table, history = native.Table(learned["walk"]), catalogue.log_history(self.threads)
+    def _scorer(self, learned: Walk, catalogue: Catalogue) -> Scorer:
+        table, history = native.Table(learned.walk_matrix), catalogue.log_history(self.threads)
         return lambda queries: native.Sums(queries.carts_or(history), table)
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 
 from fastrec._kernels import native
 from fastrec.data.limits import MAX_LINES
+from fastrec.data.shapes import Shape
 from fastrec.engine.rules import (
     AUTO_RULES,
     Rules,
@@ -16,7 +17,8 @@ from fastrec.engine.rules import (
     frequent_itemsets,
     itemsets_within,
 )
-from fastrec.models.base import Learned, Model, Scorer
+from fastrec.engine.sparse import Csr
+from fastrec.models.base import Model, Scorer
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.visits import Visits
 from fastrec.options import check_choice, check_whole
@@ -28,8 +30,29 @@ AUTO_SUPPORT = 10
 MEASURES = ("support", "confidence", "lift")
 
 
+@dataclass(frozen=True, eq=False)
+class MinedRules:
+    """The fields of the engine's `Rules`, and what they were mined from."""
+
+    children: Annotated[Csr, Shape("nodes", "items")]
+    confidences: Annotated[Csr, Shape("nodes", "items", low=0)]
+    supports: Annotated[np.ndarray, Shape("rules", dtype=np.int32, low=1)]
+    node_supports: Annotated[np.ndarray, Shape("nodes", dtype=np.int32, low=0)]
+    min_support: int
+    n_baskets: int
+
+    def __post_init__(self) -> None:
+        self.trie.check(self.children.width)
+        check_whole("min_support", self.min_support, 1, MAX_LINES)
+        check_whole("n_baskets", self.n_baskets, 1, MAX_LINES)
+
+    @property
+    def trie(self) -> Rules:
+        return Rules(self.children, self.confidences, self.supports, self.node_supports)
+
+
 @dataclass(eq=False, repr=False)
-class AssociationRules(Model):
+class AssociationRules(Model[MinedRules]):
     """An item scores the best confidence among the rules "antecedent → item" that apply.
 
     A rule's support is the number of baskets with both sides, and its confidence is their share of
@@ -52,7 +75,7 @@ class AssociationRules(Model):
             check_whole(name, self.min_support, 1, MAX_LINES)
         check_whole("max_antecedent", self.max_antecedent, 1, native.MAX_ANTECEDENT)
 
-    def _learn(self, visits: Visits) -> Learned:
+    def _learn(self, visits: Visits) -> MinedRules:
         baskets, length = visits.sampled(self.seed).baskets, int(self.max_antecedent) + 1
         if self.min_support == "auto":
             support, found = itemsets_within(
@@ -62,12 +85,11 @@ class AssociationRules(Model):
             support = int(self.min_support)
             found = frequent_itemsets(baskets, support, length, self.threads)
         rules = association_rules(found, baskets.width, self.threads)
-        return rules._asdict() | {"support": support, "baskets": baskets.height}
+        return MinedRules(*rules, support, baskets.height)
 
-    def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
-        rules, history, depth = _rules(learned), catalogue.history, self.max_antecedent
-        rules.check(len(catalogue.items))
-        trie = native.Lists(rules.children), native.Lists(rules.confidences)
+    def _scorer(self, learned: MinedRules, catalogue: Catalogue) -> Scorer:
+        history, depth = catalogue.history, self.max_antecedent
+        trie = native.Lists(learned.children), native.Lists(learned.confidences)
         return lambda queries: native.Confidences(
             queries.carts_or(history), native.Lists(history, queries.customers), *trie, depth
         )
@@ -75,12 +97,12 @@ class AssociationRules(Model):
     @property
     def support(self) -> int:
         """The support that the rules were mined at: what "auto" came to."""
-        return self._state.learned["support"]
+        return self._state.learned.min_support
 
     @property
     def n_rules(self) -> int:
         """How many rules there are."""
-        return len(self._state.learned["supports"])
+        return len(self._state.learned.supports)
 
     def rules(self, n: int | None = None, by: str = "confidence") -> pd.DataFrame:
         """The rules, or the best `n`, by "confidence", "lift" or "support"; ties go by support.
@@ -94,7 +116,7 @@ class AssociationRules(Model):
             check_whole("n", n, 1, MAX_LINES)
         check_choice("by", by, MEASURES)
         catalogue, learned, *_ = self._state
-        rules = _rules(learned)
+        rules = learned.trie
         nodes, targets = rules.confidences.row_of_entries(), rules.confidences.columns
 
         def measure(name: str, at: Any) -> np.ndarray:
@@ -104,7 +126,7 @@ class AssociationRules(Model):
             of = rules.node_supports[nodes[at]].astype(np.int64)
             if name == "confidence":
                 return supports / of
-            return supports * learned["baskets"] / (of * rules.node_supports[targets[at]])
+            return supports * learned.n_baskets / (of * rules.node_supports[targets[at]])
 
         best = _best(measure(by, slice(None)), rules.supports, n)
         used, places = np.unique(nodes[best], return_inverse=True)
@@ -118,10 +140,6 @@ class AssociationRules(Model):
             columns["antecedent_names"] = _tuples(members, catalogue.names)[places]
             columns["name"] = catalogue.names[targets[best]]
         return pd.DataFrame(columns, copy=False)
-
-
-def _rules(learned: Learned) -> Rules:
-    return Rules(*(learned[name] for name in Rules._fields))
 
 
 def _best(values: np.ndarray, supports: np.ndarray, n: int | None) -> np.ndarray:

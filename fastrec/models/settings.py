@@ -51,6 +51,8 @@ class Configurable:
         trains = name in self.__dataclass_fields__ and name not in self._serving_settings
         if trains and repr(value) != repr(vars(self).get(name, value)):
             self._forget()
+        if name in self._serving_settings and name in vars(self):
+            replace(self, **{name: value})  # checked now, so that no query has to
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:

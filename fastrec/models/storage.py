@@ -1,11 +1,15 @@
 """Saved models: a NumPy .npz archive of plain arrays and a JSON header, with no pickle."""
 
+from __future__ import annotations
+
 import json
+import struct
 import zipfile
-from dataclasses import fields
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar, get_type_hints
 
 import numpy as np
 
@@ -13,65 +17,19 @@ from fastrec.data.files import atomic_write
 from fastrec.data.ids import Ids
 from fastrec.engine.sparse import Csr, check
 from fastrec.models.catalogue import Catalogue
+from fastrec.models.migrations import Fields, from_version_1
+from fastrec.models.records import built
 from fastrec.models.registry import MODULES, model_class
 from fastrec.models.settings import Configurable
 
-FORMAT_VERSION = 1
+if TYPE_CHECKING:
+    from fastrec.models.base import Model
+
+FORMAT_VERSION = 2
 _HEADER = "fastrec"
-
-
-def save(
-    path: str | PathLike[str], model: Configurable, catalogue: Catalogue, learned: dict[str, Any]
-) -> None:
-    arrays: dict[str, Any] = {}
-
-    def describe(value: Any) -> Any:
-        """What JSON cannot hold, as a one-key object that `_rebuild` understands."""
-        if isinstance(value, Configurable):
-            if type(value).__name__ not in MODULES:
-                raise TypeError(f"only fastrec's own models can be saved: pickle {value!r}")
-            # How many threads suit is a fact about a machine, not about the model.
-            return {"model": [type(value).__name__, value.get_params() | {"threads": None}]}
-        if isinstance(value, Ids):
-            return {"ids": value.values}
-        if isinstance(value, np.generic):
-            return value.item()
-        if value.dtype.hasobject:
-            return {"text": value.tolist()}
-        arrays[name := f"array{len(arrays)}"] = value
-        return {"array": name}
-
-    def entries(values: dict[str, Any]) -> dict[str, Any]:
-        pairs = [[k, {"csr": list(v)} if isinstance(v, Csr) else v] for k, v in values.items()]
-        return {"entries": pairs}
-
-    shop = {field.name: getattr(catalogue, field.name) for field in fields(catalogue)}
-    header = json.dumps([model, entries(shop), entries(learned)], default=describe)
-    arrays |= {_HEADER: np.frombuffer(header.encode(), np.uint8), "version": FORMAT_VERSION}
-    with atomic_write(path) as temporary, temporary.open("wb") as file:
-        np.savez(file, **arrays)
-
-
-def load(path: str | PathLike[str]) -> Any:
-    """The model that `save` wrote to a file."""
-    with Path(path).expanduser().open("rb") as file:
-        try:
-            with np.lib.npyio.NpzFile(file) as arrays:
-                version = int(arrays["version"])
-                header = arrays[_HEADER].tobytes()
-                if version == FORMAT_VERSION:
-                    parts = json.loads(header, object_hook=lambda each: _rebuild(each, arrays))
-                    return _assemble(*parts)
-        except _DAMAGE as error:
-            raise ValueError(
-                f"{path} is not a fastrec model, or is damaged or cut short ({error!s:.100})"
-            ) from error
-    raise ValueError(
-        f"{path} has format version {version}, and this fastrec reads version {FORMAT_VERSION}: "
-        "upgrade fastrec"
-    )
-
-
+_ALIGNMENT = 64  # as NumPy pads an array's own header
+_ZIP_HEADER = 30 + 20  # bytes before a member besides its name: the fixed part, and Zip64's sizes
+_PADDING_TAG = 0xD935  # the zip "extra field" that is used for alignment
 _DAMAGE = (
     zipfile.BadZipFile,
     EOFError,
@@ -81,20 +39,100 @@ _DAMAGE = (
     TypeError,
     AttributeError,
     RuntimeError,
+    OverflowError,
 )
 
 
-def _rebuild(described: dict[str, Any], arrays: Any) -> Any:
+def save(path: str | PathLike[str], model: Model, catalogue: Catalogue, learned: object) -> None:
+    arrays: dict[str, np.ndarray] = {}
+    header = json.dumps([_described(part, arrays) for part in (model, catalogue, learned)])
+    arrays[_HEADER] = np.frombuffer(header.encode(), np.uint8)
+    arrays["version"] = np.array(FORMAT_VERSION)
+    with atomic_write(path) as temporary, temporary.open("wb") as file:
+        _write_aligned(file, arrays)
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """The fitted model that `save` wrote to `path`, in this release or an earlier one.
+
+    A file that is damaged, or whose parts do not fit together, raises ValueError.
+
+        model = fastrec.load("shop.fastrec")
+    """
+    with Path(path).expanduser().open("rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file) as arrays:
+                version = int(arrays["version"])
+                header = arrays[_HEADER].tobytes()
+                if version <= FORMAT_VERSION:
+                    parts = json.loads(header, object_hook=lambda each: _rebuilt(each, arrays))
+                    return restore(version, *parts)
+        except _DAMAGE as error:
+            raise ValueError(
+                f"{path} is not a fastrec model, or is damaged or cut short ({error!s:.100})"
+            ) from error
+    raise ValueError(
+        f"{path} has format version {version}, and this fastrec reads up to version "
+        f"{FORMAT_VERSION}: upgrade fastrec"
+    )
+
+
+def restore(version: int, model: Model, shop: Fields, learned: Fields) -> Model:
+    """Give an unfitted model what a file held, once all of that is checked."""
+    if version == 1:
+        shop, learned = from_version_1(type(model).__name__, shop, learned)
+    elif version != FORMAT_VERSION:
+        raise ValueError(f"there is no format version {version}")
+    sizes = model._axis_lengths()
+    catalogue = built(Catalogue, shop, sizes, "the catalogue")
+    kind = get_type_hints(model._learn).get("return")
+    if kind is None or isinstance(kind, TypeVar):
+        kind = dict[str, Any]
+    return model._install(catalogue, built(kind, learned, sizes, "the learned state"))
+
+
+def _described(value: Any, arrays: dict[str, np.ndarray]) -> object:
+    """A value as JSON can hold it, which `_rebuilt` understands. Its arrays go to `arrays`."""
+    match value:
+        case Configurable():
+            if type(value).__name__ not in MODULES:
+                raise TypeError(f"only fastrec's own models can be saved: pickle {value!r}")
+            # How many threads suit is a fact about a machine, not about the model.
+            settings = value.get_params() | {"threads": None}
+            described = {name: _described(each, arrays) for name, each in settings.items()}
+            return {"model": [type(value).__name__, described]}
+        case Ids():
+            return {"ids": _described(value.values, arrays)}
+        case Csr():
+            return {"csr": _described(list(value), arrays)}
+        case np.ndarray() if value.dtype.hasobject:
+            return {"text": value.tolist()}
+        case np.ndarray():
+            arrays[name := f"array{len(arrays)}"] = value
+            return {"array": name}
+        case np.generic():
+            return value.item()
+        case dict():
+            return {"entries": [[name, _described(each, arrays)] for name, each in value.items()]}
+        case list() | tuple():
+            return [_described(each, arrays) for each in value]
+        case _ if is_dataclass(value):
+            return _described({f.name: getattr(value, f.name) for f in fields(value)}, arrays)
+    return value
+
+
+def _rebuilt(described: Fields, arrays: Mapping[str, np.ndarray]) -> object:
     match described:
         case {"array": name}:
-            return arrays[name]
-        case {"text": texts}:
+            return np.asarray(arrays[name], order="C")
+        case {"text": list(texts)} if set(map(type, texts)) <= {str}:
             return np.array(texts, dtype=object)
-        case {"ids": values}:
+        case {"ids": np.ndarray(ndim=1) as values} if values.dtype in (np.int64, object):
             return Ids(values)
-        case {"csr": parts}:
-            if not check(matrix := Csr(*parts), None):
-                raise ValueError("a matrix is not sorted")
+        case {"csr": [offsets, columns, values, int(width)]}:
+            matrix = Csr(offsets, columns, values, width)
+            if columns.shape != values.shape or not check(matrix, None):
+                raise ValueError("a matrix's entries are not in order")
             return matrix
         case {"entries": pairs}:
             return dict(pairs)
@@ -104,13 +142,14 @@ def _rebuild(described: dict[str, Any], arrays: Any) -> Any:
     return described
 
 
-def _assemble(model: Any, shop: dict[str, Any], learned: dict[str, Any]) -> Any:
-    catalogue = Catalogue(**shop)
-    customers, items = len(catalogue.customers), len(catalogue.items)
-    if (
-        catalogue.history.shape != (customers, items)
-        or catalogue.popularity.shape != (items,)
-        or any(learned[name].shape[0] != customers for name in model._per_customer)
-    ):
-        raise ValueError("its parts differ in size")
-    return model._install(catalogue, learned)
+def _write_aligned(file: BinaryIO, arrays: Mapping[str, np.ndarray]) -> None:
+    """As `np.savez`, but each array's data is aligned in the file, so that it can be mapped."""
+    with zipfile.ZipFile(file, "w") as archive:
+        assert archive.fp is not None  # unlike `file`, it knows its position in a pipe too
+        for name, array in arrays.items():
+            member = zipfile.ZipInfo(f"{name}.npy")
+            start = archive.fp.tell() + _ZIP_HEADER + len(member.filename) + struct.calcsize("<3H")
+            padding = -start % _ALIGNMENT
+            member.extra = struct.pack(f"<3H{padding}x", _PADDING_TAG, 2 + padding, _ALIGNMENT)
+            with archive.open(member, "w", force_zip64=True) as stream:
+                np.lib.format.write_array(stream, array, allow_pickle=False)

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from fastrec.data.baskets import Baskets
+from fastrec.data.items import ItemTable
 from fastrec.engine.counts import Counts
 from fastrec.engine.products import top_product
 from fastrec.engine.sparse import Csr, log1p, members_of, stack, take_rows
@@ -19,19 +20,30 @@ SAMPLED_ITEMS = 256
 @dataclass(frozen=True)
 class Visits:
     """Baskets × items counts of lines in time order, with each basket's customer (−1 for a
-    guest) and its time in days since 1970, if there are times."""
+    guest) and its time in days since 1970, if there are times.
+
+    Column j is row j of `item_table`, which may go on with unsold items.
+    """
 
     baskets: Csr
     customers: np.ndarray
     days: np.ndarray | None
     n_customers: int
     threads: int | None
+    item_table: ItemTable
 
     @classmethod
-    def of(cls, baskets: Baskets, labels: np.ndarray, n_items: int, threads: int | None) -> Visits:
+    def of(
+        cls,
+        baskets: Baskets,
+        labels: np.ndarray,
+        n_items: int,
+        table: ItemTable,
+        threads: int | None,
+    ) -> Visits:
         """`labels` has the catalogue's code for each item of `baskets`, or −1."""
-        matrix = lines_of(baskets).relabelled(labels, n_items, threads)
-        return cls(matrix, baskets.customer_codes, days_of(baskets), baskets.n_customers, threads)
+        matrix, days = lines_of(baskets).relabelled(labels, n_items, threads), days_of(baskets)
+        return cls(matrix, baskets.customer_codes, days, baskets.n_customers, threads, table)
 
     @property
     def n_items(self) -> int:

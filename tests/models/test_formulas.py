@@ -68,7 +68,7 @@ def test_absolute_sums_are_estimated_closely_for_many_vectors():
 
 def test_als_folds_the_cart_into_the_history():
     lines, row, ids, cart = setting(model := fr.ALS(6, regularization=2, confidence=5))
-    factors, bought = model._state.learned["factors"], lines[row] + cart
+    factors, bought = model._state.learned.item_factors, lines[row] + cart
     confidence = np.where(bought > 0, 1 + 5 * np.log1p(bought), 0)
     expected = references.als_rows(confidence[None], factors, 2) @ factors.T
     assert_scores(model.score([ids], [CUSTOMER]), expected)
@@ -79,7 +79,8 @@ def test_als_folds_the_cart_into_the_history():
 def test_bsfm_scores_differ_from_the_full_model_by_a_constant(switches, normalize):
     _, _, ids, cart = setting(model := fr.BSFM(5, switches, normalize=normalize, epochs=3))
     learned, n = model._state.learned, TRAIN.n_items
-    parameters = np.vstack([learned["customers"][3], learned["items"]]).astype(float)
+    items = learned.target_vectors, learned.basket_item_vectors
+    parameters = np.vstack([learned.customer_vectors[3], *items, learned.bias]).astype(float)
     a, b, c, d = switches
     coupling, field_of = [[0, a, d], [a, 0, b], [d, b, c]], np.repeat([0, 1, 2], [1, n, n])
     rows = [np.r_[1, target, cart / (3**0.5 if normalize else 1)] for target in np.eye(n)]
@@ -139,7 +140,7 @@ def test_large_baskets_are_sampled_by_the_seed():
 def test_bsfm_shards_give_one_model_on_any_threads():
     train = fr.datasets.synthetic(customers=3000, items=200, lines=220_000)
     one, three = (fr.BSFM(4, epochs=1, threads=n).fit(train)._state.learned for n in (1, 3))
-    assert all(np.array_equal(one[name], three[name]) for name in one)
+    assert all(map(np.array_equal, vars(one).values(), vars(three).values()))
 
 
 def test_a_diverging_rate_is_named():

@@ -157,9 +157,8 @@ def test_long_tail_takes_effect_without_fitting_again(split):
     )
     model.long_tail = 0
     np.testing.assert_array_equal(model.score(*query), before)
-    model.long_tail = float("nan")
     with pytest.raises(ValueError, match="long_tail must be"):
-        model.score(*query)
+        model.long_tail = float("nan")
 
 
 def test_a_dropped_model_is_freed_at_once():

@@ -133,7 +133,7 @@ def test_bad_listing_options_are_named(model, options):
     ],
 )
 def test_a_file_whose_parts_disagree_is_refused(model, name, damage, tmp_path):
-    learned = model._state.learned
+    learned = vars(model._state.learned)
     storage.save(tmp_path / "m", model, model.catalogue, learned | {name: damage(learned[name])})
     with pytest.raises(ValueError, match="damaged"):
         fr.load(tmp_path / "m")

@@ -1,15 +1,19 @@
 """A model saved by any release opens in this one, and gives the scores that it gave then.
 
-After raising FORMAT_VERSION, run this file as a script to add the new version's folder.
+Run as a script, this file writes the current version's folder. Once released, that never changes.
 """
 
 import json
+import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import fastrec as fr
+from fastrec.data.ids import Ids
+from fastrec.data.items import ItemTable, TextAttribute
 from fastrec.engine import products
 from fastrec.models.registry import MODULES
 from fastrec.models.storage import FORMAT_VERSION
@@ -17,16 +21,26 @@ from fastrec.models.storage import FORMAT_VERSION
 SAVED = Path(__file__).parent / "saved"
 
 
-@pytest.mark.parametrize("path", sorted(SAVED.glob("*/*.fastrec")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(SAVED.glob("*/*.fastrec")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
 def test_a_saved_model_opens_whole(path):
     then = json.loads((path.parent / "answers.json").read_text())
     model, answer = fr.load(path), then["models"][path.stem]
     settings = {name: repr(value) for name, value in model.get_params().items()}
     assert answer["settings"].items() <= settings.items()
-    assert model.items.tolist() == then["items"]
-    scores = model.score(then["carts"], then["customers"])
+    sold = len(then["items"])
+    assert model.items[:sold].tolist() == then["items"]
+    scores = model.score(then["carts"], then["customers"])[:, :sold]
     np.testing.assert_allclose(scores, answer["scores"], rtol=1e-3, atol=1e-4)
     assert len(model.similar_items(then["items"][0], 3, sold_within=999).names) == 3
+
+
+def test_a_pickle_from_the_first_release_opens():
+    model = pickle.loads((SAVED / "ALS-0.1.0.pickle").read_bytes())
+    assert model.recommend([model.items[0]]).items == (
+        fr.load(SAVED / "1" / "ALS.fastrec").recommend([model.items[0]]).items
+    )
 
 
 def test_every_model_has_a_file_in_the_current_version():
@@ -39,7 +53,10 @@ def write_current_version():
     lines["name"] = "Item " + lines["item"].astype(str)
     lines["item"] = lines["item"].astype(str).str.zfill(4)
     shop, folder = fr.read(lines.drop(columns="count")), SAVED / str(FORMAT_VERSION)
-    folder.mkdir(parents=True)
+    brands = TextAttribute(np.array([1, -1, 0], np.int32), ("Acme", "Own"))
+    attributes = {"brand": brands, "price": np.array([1.5, 2, np.nan])}
+    shop = replace(shop, item_table=ItemTable(Ids(["0003", "new", "0005"]), None, attributes))
+    folder.mkdir(exist_ok=True)
     hybrid = fr.ItemCF(fr.ALS(3), walk=True)
     models = [fr.ALS(5), fr.BSFM(5), fr.AssociationRules(3), fr.BasketRanker(0.1), fr.ItemCF()]
     models += [fr.Popularity(), fr.PersonalFrequency(), fr.BoughtTogether(), fr.RandomWalk()]
@@ -53,7 +70,7 @@ def write_current_version():
     for name, model in fitted.items():
         model.save(folder / f"{name}.fastrec")
         settings = {name: repr(value) for name, value in model.get_params().items()}
-        scores = model.score(carts, customers).astype(float).round(5).tolist()
+        scores = model.score(carts, customers)[:, : len(items)].astype(float).round(5).tolist()
         answers[name] = {"settings": settings, "scores": scores}
     then = {"items": items, "carts": carts, "customers": customers, "models": answers}
     (folder / "answers.json").write_text(json.dumps(then) + "\n")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from fastrec._kernels import native
-from fastrec.engine.ranking import Job, all_scores
+from fastrec.engine.ranking import all_scores
 from fastrec.models.base import Learned, Model, Scorer
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.queries import Queries
@@ -15,6 +15,7 @@ from fastrec.models.ranker.signals import Signals, Weights, count
 from fastrec.models.ranker.training import learn_weights
 from fastrec.models.visits import Visits
 from fastrec.options import check_number
+from fastrec.serving.request import Request
 
 
 @dataclass
@@ -40,7 +41,6 @@ class BasketRanker(Model):
     long_tail: float = 0.0
 
     _serving_settings: ClassVar[frozenset[str]] = Model._serving_settings | {"long_tail"}
-    _per_customer: ClassVar[tuple[str, ...]] = ("masks", "ages")
     _item_cost: ClassVar[float] = 10
 
     def _check_settings(self) -> None:
@@ -61,19 +61,9 @@ class BasketRanker(Model):
         table = native.Table(learned["together"])
         return lambda queries: native.Sums(queries.carts(), table)
 
-    def _current_scorer(self) -> _Scorer:
-        """The scorer, with today's `long_tail`. Were it to refer back to the model instead, a
-        dropped model's tables would stay in memory until the garbage collector came round."""
-        scorer = self._state.scorer
+    def _for_request(self, scorer: Scorer, request: Request) -> _Scorer:
         assert isinstance(scorer, _Scorer)
-        if scorer.long_tail != self.long_tail:
-            self._check_settings()
-            scorer.long_tail = self.long_tail
-        return scorer
-
-    def job(self, queries: Queries) -> Job:
-        self._current_scorer()
-        return super().job(queries)
+        return _Scorer(scorer.signals, scorer.weights, self.long_tail)
 
     def explain(self, basket: Iterable[Any], customer: Any, item: Any) -> Explanation:
         """Why `item` gets its score for this basket and customer (None for a guest)."""
@@ -83,7 +73,8 @@ class BasketRanker(Model):
             raise ValueError(f"the model does not know the item {item!r}")
         if code in query.baskets.columns:
             raise ValueError(f"{item!r} is in the basket, so it is never offered: take it out")
-        scorer, score = self._current_scorer(), float(all_scores(self.job(query), 1)[0, code])
+        scorer = self._for_request(self._state.scorer, Request())
+        score = float(all_scores(self.job(query), 1)[0, code])
         if query.sizes[0] or query.customers[0] >= 0:
             items = learned["items"]
             parts = share_out(scorer.weights, scorer(query).signals(0, code), items)
