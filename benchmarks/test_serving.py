@@ -55,29 +55,56 @@ def entrants(case, call):
     return {"fastrec": ours, "implicit": theirs}
 
 
-def same_best_scores(ours, theirs):
-    """Where both found an item. `implicit`'s neighbours also return liked items, at 0."""
-    ours, theirs = (np.array([[*scores, 0][0] for scores in each]) for each in (ours, theirs))
-    np.testing.assert_allclose(ours.clip(0), theirs.clip(0), rtol=1e-4, atol=1e-6)
+def same_lists(case, users):
+    """A check of two packages' lists for these users, place by place.
+
+    The scores must agree at every place. So must the ids, unless the two items tie: both are
+    scored again here, from the model's arrays, so that a wrong id cannot pass as a tie.
+    """
+    model, train, _ = fitted(*case)
+
+    def true_scores(user, ids):
+        if case[1] == "factors":
+            return model.item_factors[ids] @ model.user_factors[user]
+        return (train[user] @ similarity).toarray()[0, ids]
+
+    def agree(ours, theirs):
+        for user, (ids, scores), (their_ids, their_scores) in zip(users, ours, theirs, strict=True):
+            # Neighbours may find under ten items. `implicit` then adds liked ones, with score 0.
+            found = (their_ids >= 0) & ((their_scores > 0) | (case[1] == "factors"))
+            ids, scores, their_ids = ids[ids >= 0], scores[ids >= 0], their_ids[found]
+            close = {"rtol": 1e-4, "atol": 1e-6, "err_msg": f"user {user}"}
+            np.testing.assert_allclose(scores, their_scores[found], **close)
+            if not np.array_equal(ids, their_ids):
+                assert len({*ids} - {*train[user].indices}) == len(ids), f"user {user}"
+                np.testing.assert_allclose(*true_scores(user, np.array([ids, their_ids])), **close)
+
+    similarity = None if case[1] == "factors" else copy.deepcopy(model).similarity
+    return agree
 
 
 @pytest.mark.race(peers=PEERS, quick=BOTH, large=LARGE)
 def test_top_n_for_all(race, case):
     _, train, _ = fitted(*case)
     users = np.arange(train.shape[0])
-    calls = entrants(case, lambda model, *_: model.recommend(users, train, N=10)[1])
-    # On the larger shapes most searches stop early, so their arithmetic is not known.
+    calls = entrants(case, lambda model, *_: model.recommend(users, train, N=10))
+
+    def agree(*answers):
+        same_lists(case, users)(*(zip(*each, strict=True) for each in answers))
+
+    # On the larger shapes most searches skip the short vectors, so their arithmetic is not known.
     flops = 2 * 64 * np.prod(train.shape, dtype=float) if case == ("S", "factors") else None
-    race("Top-10 for all", ", ".join(case), 4, calls, same_best_scores, flops=flops)
+    race("Top-10 for all", ", ".join(case), 4, calls, agree, flops=flops)
 
 
 @pytest.mark.race(peers=PEERS, quick=BOTH + EDITABLE, large=LARGE, threaded=False)
 def test_one_recommendation(race, case):
     _, train, _ = fitted(*case)
     rows = [(user, train[user]) for user in range(0, 20_000, 40)]
-    calls = entrants(case, lambda model, *_: [model.recommend(*row, N=10)[1] for row in rows])
+    calls = entrants(case, lambda model, *_: [model.recommend(*row, N=10) for row in rows])
+    agree = same_lists(case, [user for user, _ in rows])
     target = 3 if case[0] == "S" else 1
-    race("One recommendation", ", ".join(case), target, calls, same_best_scores, len(rows))
+    race("One recommendation", ", ".join(case), target, calls, agree, len(rows))
 
 
 @pytest.mark.race(peers=PEERS, quick=BOTH, large=LARGE)

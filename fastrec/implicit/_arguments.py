@@ -1,8 +1,8 @@
 """Checks on what callers pass. Kernels trust ids and shapes, so everything comes through here."""
 
 import math
+import sys
 from numbers import Real
-from operator import index
 from typing import Any
 
 import numpy as np
@@ -11,18 +11,15 @@ from scipy.sparse import csr_matrix
 from fastrec._kernels import native
 from fastrec.engine.sparse import Csr, as_csr
 from fastrec.engine.threads import MAX_THREADS
+from fastrec.options import check_whole
 
 INTEGERS = (int, np.integer)
 
 
 def whole_number(value: Any, name: str, least: int = 0) -> int:
-    try:
-        number = index(value)
-    except TypeError:
-        raise TypeError(f"{name} must be a whole number, not {value!r:.60}") from None
-    if number < least:
-        raise ValueError(f"{name} must be {least} or more, not {number}")
-    return number
+    if type(value) is not int or not least <= value <= sys.maxsize:  # spares one query the call
+        check_whole(name, value, least, sys.maxsize)
+    return int(value)
 
 
 def finite_number(value: Any, name: str, least: float = -math.inf) -> float:

@@ -3,36 +3,30 @@
 import numpy as np
 
 from fastrec._kernels import native
-from fastrec.engine.ranking import Job, top_n
-from fastrec.engine.threads import cut
-from fastrec.implicit.recommender_base import Ranked
+from fastrec.engine.search import ItemVectors, Ranked, fill_up
+from fastrec.engine.sparse import Csr
 
 LOWEST = float(np.finfo(np.float32).min)
 
 
-def ceiling(ids: np.ndarray, width: int, allowed: bool) -> np.ndarray:
-    """A filter's ceiling that allows only these ids, or all but them."""
-    listed = np.inf if allowed else -np.inf
-    out = np.full(width, -listed, np.float32)
-    out[ids] = listed
-    return out
-
-
-def append(
-    ranked: Ranked, width: int, filter: native.Filter, score: float, threads: int | None
-) -> None:
-    """Fill the rows' free places with the columns that pass `filter`, all with one score."""
-    ids, scores = ranked
-    free = ids < 0
-    if not free.any():
-        return
-    level = np.zeros((1, width), np.float32)
-    job = Job(
-        lambda start, stop: native.Given(level, stop - start), cut(len(ids), row_ns=width), width
-    )
-    extra, _ = top_n(job, ids.shape[1], filter, threads)
-    ids[free] = extra[free[:, ::-1]]  # free places end a row, and take the start of its extras
-    scores[free] = score
+def top_among(
+    among: np.ndarray,
+    items: ItemVectors,
+    queries: np.ndarray,
+    n: int,
+    last: Csr | None,
+    threads: int | None,
+    rows: np.ndarray | None = None,
+) -> Ranked:
+    """The top n of the sorted ids `among`, with each query's row of `last` at the end."""
+    if last is not None:
+        last = last.where(np.isin(last.columns, among))
+        last = last._replace(columns=among.searchsorted(last.columns).astype(np.int32))
+    chosen = ItemVectors(items.vectors[among], items.cosine)
+    ranked = ids, scores = chosen.top_n(queries, n, last, None, threads, rows)
+    if last is not None:
+        fill_up(ranked, len(among), native.Filter((), native.Lists(last)), LOWEST, threads)
+    return np.where(ids < 0, -1, among[ids]), scores
 
 
 def shaped(ids: np.ndarray, scores: np.ndarray, single: bool, n: int) -> Ranked:

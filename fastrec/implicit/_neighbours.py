@@ -6,9 +6,8 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.engine.products import top_product
+from fastrec.engine.search import Ranked, fill_up, item_mask
 from fastrec.engine.sparse import Csr, CsrFields, as_csr
-from fastrec.implicit import _lists
-from fastrec.implicit.recommender_base import Ranked
 
 _UNSCORED = float(np.finfo(np.float64).min)
 
@@ -43,14 +42,14 @@ def best_among(
 ) -> Ranked:
     """The same for the ids `among` alone. Those with no score follow, then those in `last`."""
     n, width = min(n, len(among)), right.width
-    ceiling = _lists.ceiling(among, width, True)
+    mask = item_mask(among, width, True)
     lists = [] if last is None else [native.Lists(last)]
-    scored = top_product(left, right, n, threads, native.Filter(lists, None, ceiling), ranked=True)
+    scored = top_product(left, right, n, threads, native.Filter(lists, None, mask), ranked=True)
     ids, scores = ranked = _rectangle(scored, n)
-    unscored = native.Filter([native.Lists(scored), *lists], None, ceiling)
-    _lists.append(ranked, width, unscored, _UNSCORED, threads)
+    unscored = native.Filter([native.Lists(scored), *lists], None, mask)
+    fill_up(ranked, width, unscored, _UNSCORED, threads)
     if lists:
-        _lists.append(ranked, width, native.Filter((), lists[0], ceiling), _UNSCORED, threads)
+        fill_up(ranked, width, native.Filter((), lists[0], mask), _UNSCORED, threads)
     return ids.astype(among.dtype), scores
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.engine.products import top_of_row, top_product
+from fastrec.engine.search import Ranked, filter_of, item_mask
 from fastrec.engine.similarity import operands
 from fastrec.engine.sparse import Csr, CsrFields, as_csr, check, offsets_from, transpose
 from fastrec.implicit import _archive, _lists, _neighbours
@@ -23,7 +24,7 @@ from fastrec.implicit._arguments import (
 )
 from fastrec.implicit._progress import progress_bar
 from fastrec.implicit._weighting import bm25, bm25_weight, normalize, tfidf, tfidf_weight
-from fastrec.implicit.recommender_base import Ranked, RecommenderBase
+from fastrec.implicit.recommender_base import RecommenderBase
 from fastrec.implicit.utils import warn_unless_csr
 
 __all__ = [
@@ -149,8 +150,8 @@ class ItemItemRecommender(RecommenderBase):
             last = rows if without_own else None
             ranked = _neighbours.best_among(among, left, right, n, last, threads)
             return _lists.shaped(*ranked, single, n)
-        own = (native.Lists(rows),) if without_own else ()
-        filter = native.Filter(own, None, None if left_out is None else _without(left_out, width))
+        mask = None if left_out is None else _without(left_out, width)
+        filter = filter_of(rows if without_own else None, mask)
         return _lists.shaped(*_neighbours.best(left, right, n, filter, threads), False, n)
 
     def _best_for_one(self, row: CsrFields, n: int, without_own: bool, left_out: Any) -> Ranked:
@@ -159,10 +160,8 @@ class ItemItemRecommender(RecommenderBase):
         if type(right) is not Csr:
             renumbered, right = _neighbours.live_operands(row, right, threads_of(self.num_threads))
             left = native.Lists(renumbered)
-        ceiling = None if left_out is None else _without(left_out, row[3])
-        return top_of_row(
-            left, right, n, native.Filter((own,) if without_own else (), None, ceiling)
-        )
+        mask = None if left_out is None else _without(left_out, row[3])
+        return top_of_row(left, right, n, native.Filter((own,) if without_own else (), None, mask))
 
     def save(self, fileobj_or_path: Any) -> None:
         fields = {name: getattr(self, name) for name in self._SETTINGS}
@@ -238,9 +237,9 @@ def all_pairs_knn(
 
 
 def _without(left_out: Any, width: int) -> np.ndarray:
-    """The ceiling for `filter_items`, in which unknown items do no harm."""
+    """The mask for `filter_items`, in which unknown items do no harm."""
     ids = id_array(left_out, "filter_items")
-    return _lists.ceiling(ids[(ids >= 0) & (ids < width)], width, False)
+    return item_mask(ids[(ids >= 0) & (ids < width)], width, False)
 
 
 def _nearest(left: Csr, right: Csr, keep: int, threads: int | None, show_progress: bool) -> Csr:

@@ -4,11 +4,8 @@ import warnings
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
-import numpy as np
-
+from fastrec.engine.search import Ranked
 from fastrec.implicit import _archive
-
-Ranked = tuple[np.ndarray, np.ndarray]
 
 
 class ModelFitError(ValueError):

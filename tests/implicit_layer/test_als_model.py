@@ -95,7 +95,7 @@ def test_a_callback_sees_the_factors_and_may_change_them(likes):
         ({"factors": 10**9}, ValueError),
         ({"regularization": -1}, ValueError),
         ({"regularization": np.nan}, ValueError),
-        ({"iterations": 1.5}, TypeError),
+        ({"iterations": 1.5}, ValueError),
         ({"dtype": np.float16}, TypeError),
         ({"num_threads": -1}, ValueError),
         ({"alpha": 1e38}, ModelFitError),

@@ -7,7 +7,7 @@ from fastrec.implicit.als import AlternatingLeastSquares
 
 @pytest.mark.parametrize("kind", ["whole", "real"])
 @pytest.mark.parametrize("options", [{}, {"filter_items": np.arange(0, 5000, 3)}])
-def test_sorting_items_by_length_changes_no_list(kind, options):
+def test_a_large_batch_gives_the_lists_of_smaller_ones(kind, options):
     """Whole numbers tie often, between items of different lengths too."""
     rng, model = np.random.default_rng(0), AlternatingLeastSquares(4)
     users, items = (rng.normal(size=(n, 4)) * rng.lognormal(size=(n, 1)) for n in (700, 5000))

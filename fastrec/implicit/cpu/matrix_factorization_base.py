@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastrec.implicit import _lists, _search
+from fastrec.engine.search import ItemVectors, Ranked, item_mask, row_norms
+from fastrec.implicit import _lists
 from fastrec.implicit._arguments import (
     INTEGERS,
     candidates,
@@ -16,7 +17,7 @@ from fastrec.implicit._arguments import (
     threads_of,
     whole_number,
 )
-from fastrec.implicit.recommender_base import Ranked, RecommenderBase
+from fastrec.implicit.recommender_base import RecommenderBase
 
 
 class MatrixFactorizationBase(RecommenderBase):
@@ -51,13 +52,14 @@ class MatrixFactorizationBase(RecommenderBase):
             liked = liked if filter_already_liked_items else None
         else:
             vectors, rows = _select(self.user_factors, "user_factors", userid, "userid")
+        searched = ItemVectors(factors)
         if items is not None:
             among = candidates(items, filter_items, "items", len(factors))
             n = min(n, len(among))
-            ids, scores = _search.best_among(among, vectors, rows, factors, n, liked, threads)
+            ids, scores = _lists.top_among(among, searched, vectors, n, liked, threads, rows)
         else:
-            ceiling = _without(filter_items, "filter_items", len(factors))
-            ids, scores = _search.best(vectors, rows, factors, n, liked, ceiling, threads)
+            mask = _without(filter_items, "filter_items", len(factors))
+            ids, scores = searched.top_n(vectors, n, liked, mask, threads, rows)
         return _lists.shaped(ids, scores, single, n)
 
     def recommend_all(
@@ -112,22 +114,23 @@ class MatrixFactorizationBase(RecommenderBase):
         """The top n by cosine."""
         n, threads = whole_number(n, "N"), threads_of(self.num_threads)
         factors = factor_array(factors, f"{side[:-1]}_factors")
-        vectors = vectors / _search.norms_of(vectors, threads)[:, None]
+        vectors = vectors / row_norms(vectors, threads)[:, None]
+        searched = ItemVectors(factors, cosine=True)
         if chosen is not None:
             among = candidates(chosen, left_out, side, len(factors))
-            return _search.best_among(among, vectors, None, factors, n, None, threads, cosine=True)
-        ceiling = _without(left_out, f"filter_{side}", len(factors))
-        return _search.best(vectors, None, factors, n, None, ceiling, threads, cosine=True)
+            return _lists.top_among(among, searched, vectors, n, None, threads)
+        mask = _without(left_out, f"filter_{side}", len(factors))
+        return searched.top_n(vectors, n, None, mask, threads)
 
     @property
     def user_norms(self) -> np.ndarray:
         factors = factor_array(self.user_factors, "user_factors")
-        return _search.norms_of(factors, threads_of(self.num_threads))
+        return row_norms(factors, threads_of(self.num_threads))
 
     @property
     def item_norms(self) -> np.ndarray:
         factors = factor_array(self.item_factors, "item_factors")
-        return _search.norms_of(factors, threads_of(self.num_threads))
+        return row_norms(factors, threads_of(self.num_threads))
 
 
 def _select(factors: Any, name: str, ids: Any, id_name: str) -> tuple[np.ndarray, Any]:
@@ -147,4 +150,4 @@ def _one_row_each(vectors: np.ndarray, ids: Any) -> np.ndarray:
 
 
 def _without(ids: Any, name: str, count: int) -> np.ndarray | None:
-    return None if ids is None else _lists.ceiling(ids_within(ids, name, count), count, False)
+    return None if ids is None else item_mask(ids_within(ids, name, count), count, False)

@@ -1,0 +1,247 @@
+"""The items whose vectors have the largest products with each query's vector.
+
+Every route gives the kernels its items in ascending order, so their tie rule holds throughout: of
+two equal scores, the lower item ranks first.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fastrec._kernels import native
+from fastrec.engine import ranking
+from fastrec.engine.sparse import Csr, take_rows
+from fastrec.engine.threads import cut, run, serial_blas
+
+# Each query's items and their scores, best first. A short row is padded with −1 and −∞.
+Ranked = tuple[np.ndarray, np.ndarray]
+
+_FEW_QUERIES = 16
+# Below this many multiplications, neither packing nor a second thread repays its cost.
+_SMALL_WORK = 2**21
+_HEAD_START = 2**20  # the multiplications that the caller does while other threads wake
+# Shortlists repay their making from this many queries and items.
+_MANY_QUERIES = 512
+_MANY_ITEMS = 4096
+_FIRST_SHORTLIST = 512  # items, or more for long lists and large catalogues
+_SHORTLIST_GROWTH = 1.15
+_PACKING_COST = 200  # packing an item takes about as long as scoring it for this many queries
+_FLOAT32 = np.dtype(np.float32)
+
+
+class ItemVectors:
+    """A row of `vectors` for each item, to be searched by product or by `cosine`.
+
+    The array is read as it stands: a few queries copy nothing, and a batch packs it for the
+    kernels. A model whose vectors never change asks for them `packed` at once. A query's scores
+    are then the same to the last digit alone and in a batch.
+    """
+
+    def __init__(self, vectors: np.ndarray, cosine: bool = False, packed: bool = False) -> None:
+        self.vectors, self.cosine = vectors, cosine
+        self._panels = self._pack(None) if packed else None
+
+    def top_n(
+        self,
+        queries: np.ndarray,
+        n: int,
+        excluded: Csr | None = None,
+        mask: np.ndarray | None = None,
+        threads: int | None = None,
+        rows: np.ndarray | None = None,
+    ) -> Ranked:
+        """The best `n` items for each row of `queries`, or for the given `rows` of it.
+
+        Left out are each query's row of `excluded`, and the items whose `mask` is −∞.
+        """
+        vectors, count = self.vectors, len(queries if rows is None else rows)
+        if queries.shape[1] != vectors.shape[1]:
+            depths = f"{queries.shape[1]} and {vectors.shape[1]}"
+            raise ValueError(f"queries and items need the same number of factors, not {depths}")
+        if count <= _FEW_QUERIES or count * vectors.size <= _SMALL_WORK or not n:
+            chosen = queries if rows is None else queries[rows]
+            ranked = self._for_few(chosen, n, filter_of(excluded, mask), threads)
+        elif self.cosine or count < _MANY_QUERIES or len(vectors) < max(_MANY_ITEMS, 64 * n):
+            job = ranking.product_job(queries, self._panels or self._pack(threads), rows)
+            ranked = ranking.top_n(job, n, filter_of(excluded, mask), threads)
+        else:
+            numbers = np.arange(count) if rows is None else rows
+            ranked = self._by_shortlist(queries, numbers, n, excluded, mask, threads)
+        if vectors.itemsize == 8:
+            return self._in_double(ranked[0], queries if rows is None else queries[rows], threads)
+        return ranked
+
+    def _pack(self, threads: int | None) -> native.Panels:
+        vectors = self.vectors
+        if self.cosine:
+            vectors = vectors / row_norms(vectors, threads)[:, None]
+        return native.Panels(np.require(vectors, _FLOAT32, "A"))
+
+    def _for_few(
+        self, queries: np.ndarray, n: int, filter: native.Filter, threads: int | None
+    ) -> Ranked:
+        """The threads share out the items, in parts that a few queries can read from cache."""
+        vectors, panels, count = self.vectors, self._panels, len(queries)
+        if not (count and n and len(vectors)):
+            shape = count, min(n, len(vectors))
+            return np.empty(shape, np.int32), np.empty(shape, _FLOAT32)
+        if panels is None and (vectors.dtype != _FLOAT32 or not vectors.flags.c_contiguous):
+            return _select(native.Given(self._by_blas(queries, threads), count), n, filter)
+        queries = np.ascontiguousarray(queries, _FLOAT32)
+
+        def select(start: int, stop: int) -> Ranked:
+            if panels is None:
+                return _select(native.Dots(queries, vectors, self.cosine), n, filter, start, stop)
+            return _select(native.Products(queries, panels), n, filter, start, stop)
+
+        if count * vectors.size <= _SMALL_WORK:
+            return select(0, len(vectors))
+        parts = run(select, self._item_bounds(queries), threads)
+        ids, scores = (np.concatenate(each, axis=1) for each in zip(*parts, strict=True))
+        places, scores = _select(native.Given(scores, count), n, ranking.NO_FILTER)
+        return np.where(places < 0, places, ids[np.arange(count)[:, None], places]), scores
+
+    def _by_blas(self, queries: np.ndarray, threads: int | None) -> np.ndarray:
+        """All scores, for vectors that the kernels cannot read as they lie."""
+        scores = np.empty((len(queries), len(self.vectors)), _FLOAT32)
+
+        def fill(start: int, stop: int) -> None:
+            part, out = self.vectors[start:stop], scores[:, start:stop]
+            # One query at a time, since BLAS rounds a row differently in a batch.
+            for query, row in zip(queries, out, strict=True):
+                row[:] = part @ query.astype(np.result_type(part, np.float32))
+            if self.cosine:
+                out /= row_norms(part, 1)
+
+        with serial_blas():
+            run(fill, self._item_bounds(queries), threads)
+        return scores
+
+    def _item_bounds(self, queries: np.ndarray) -> list[int]:
+        """The first part is the caller's, and longer. Parts start where a packed strip does."""
+        lead = min(_HEAD_START // queries.size, len(self.vectors))
+        rest = len(self.vectors) - lead
+        parts = 2 * -(-rest * queries.size // (4 * _SMALL_WORK))
+        inner = ((lead + rest * part // parts) // 64 * 64 for part in range(1, parts))
+        return sorted({0, len(self.vectors), *inner})
+
+    def _by_shortlist(
+        self,
+        queries: np.ndarray,
+        rows: np.ndarray,
+        n: int,
+        excluded: Csr | None,
+        mask: np.ndarray | None,
+        threads: int | None,
+    ) -> Ranked:
+        """The same lists, mostly from the longest vectors alone.
+
+        No product exceeds that of the two lengths. So after a first search among the very longest,
+        the last score of a query's list says how many vectors are long enough to reach it. Queries
+        that need about as many are then searched together.
+        """
+        width, depth = self.vectors.shape
+        # The margins allow for float32's rounding, and for squares too small for it.
+        lengths = (row_norms(self.vectors, threads) + 1e-15) * (1 + 1e-6 * (depth + 4))
+        longest_first = np.argsort(-lengths).astype(np.int32)
+
+        def among_longest(size: int, some: np.ndarray) -> Ranked:
+            listed = np.sort(longest_first[:size])
+            own = excluded and _renumbered(take_rows(excluded, some, threads), listed)
+            filter = filter_of(own, None if mask is None else mask[listed])
+            panels = ItemVectors(self.vectors.take(listed, 0))._pack(threads)
+            job = ranking.product_job(queries, panels, rows[some])
+            places, scores = ranking.top_n(job, n, filter, threads)
+            return np.append(listed, np.int32(-1)).take(places), scores
+
+        size = max(_FIRST_SHORTLIST, 4 * n, width // 48)
+        ids, scores = among_longest(size, np.arange(len(rows)))
+        query_lengths = row_norms(queries.take(rows, 0), threads) + 1e-15
+        needed = np.searchsorted(-lengths[longest_first], -scores[:, -1] / query_lengths, "right")
+        waiting = np.flatnonzero(needed > size)
+        while len(waiting):
+            size = min(int(size * _SHORTLIST_GROWTH), width)
+            fits = needed[waiting] <= size
+            # A group gets its own shortlist if that saves more than the packing costs.
+            if (
+                fits.all()
+                or fits.sum() * (needed[waiting[~fits]].mean() / size - 1) > _PACKING_COST
+            ):
+                group, waiting = waiting[fits], waiting[~fits]
+                ids[group], scores[group] = among_longest(needed[group].max(), group)
+        return ids, scores
+
+    def _in_double(self, ids: np.ndarray, queries: np.ndarray, threads: int | None) -> Ranked:
+        """The kernels choose in float32. This scores and orders their choice in float64."""
+        scores, vectors = np.empty(ids.shape), self.vectors
+
+        def rescore(start: int, stop: int) -> None:
+            chosen = ids[start:stop]
+            exact = np.vecdot(vectors[chosen], queries[start:stop, None], dtype=np.float64)
+            if self.cosine:
+                exact /= row_norms(vectors[chosen.ravel()], 1).reshape(chosen.shape)
+            exact[chosen < 0] = -np.inf
+            order = np.arange(stop - start)[:, None], np.lexsort((chosen, -exact))
+            ids[start:stop], scores[start:stop] = chosen[order], exact[order]
+
+        run(rescore, cut(len(ids), row_ns=ids.shape[1] * (30 + vectors.shape[1])), threads)
+        return ids, scores
+
+
+def row_norms(vectors: np.ndarray, threads: int | None) -> np.ndarray:
+    """The rows' lengths, with a tiny one for a zero row so that its cosines are 0."""
+    norms = np.empty(len(vectors), np.result_type(vectors, np.float32))
+
+    def measure(start: int, stop: int) -> None:
+        part = vectors[start:stop].astype(norms.dtype, copy=False)
+        np.sqrt(np.einsum("ij,ij->i", part, part), out=norms[start:stop])
+
+    run(measure, cut(len(vectors), row_ns=5 + vectors.shape[1] / 4), threads)
+    norms[norms == 0] = 1e-10
+    return norms
+
+
+def item_mask(ids: np.ndarray, width: int, allowed: bool) -> np.ndarray:
+    """A filter's mask that allows only these items, or all but them."""
+    listed = np.inf if allowed else -np.inf
+    mask = np.full(width, -listed, np.float32)
+    mask[ids] = listed
+    return mask
+
+
+def filter_of(excluded: Csr | None, mask: np.ndarray | None) -> native.Filter:
+    """Leaves out each query's row of `excluded`, and the items whose `mask` is −∞."""
+    return native.Filter(() if excluded is None else (native.Lists(excluded),), None, mask)
+
+
+def fill_up(
+    ranked: Ranked, width: int, filter: native.Filter, score: float, threads: int | None
+) -> None:
+    """Fill the rows' free places with the lowest items that pass `filter`, all with one score."""
+    ids, scores = ranked
+    free = ids < 0
+    if not free.any():
+        return
+    level, bounds = np.zeros((1, width), np.float32), cut(len(ids), row_ns=width)
+    job = ranking.Job(lambda start, stop: native.Given(level, stop - start), bounds, width)
+    extra, _ = ranking.top_n(job, ids.shape[1], filter, threads)
+    ids[free] = extra[free[:, ::-1]]  # free places end a row, and take the start of its extras
+    scores[free] = score
+
+
+def _select(
+    scores: native.Scores, n: int, filter: native.Filter, start: int = 0, stop: int | None = None
+) -> Ranked:
+    """The best among the items start..stop, on the calling thread."""
+    stop = scores.width if stop is None else stop
+    shape = scores.count, min(n, stop - start)
+    ids, values = np.empty(shape, np.int32), np.empty(shape, _FLOAT32)
+    native.top_rows(scores, filter, 0, ids, values, start, stop)
+    return ids, values
+
+
+def _renumbered(excluded: Csr, listed: np.ndarray) -> Csr:
+    """Columns as places in `listed`. The others become −1, which a filter passes over."""
+    places = np.full(excluded.width, -1, np.int32)
+    places[listed] = np.arange(len(listed))
+    return excluded._replace(columns=places.take(excluded.columns), width=len(listed))
