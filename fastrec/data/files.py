@@ -12,11 +12,14 @@ from pathlib import Path
 
 
 @contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
+def atomic_write(path: str | os.PathLike[str], private: bool = True) -> Iterator[Path]:
     """Yield a temporary sibling of `path`, which replaces it only if the block succeeds.
 
-    The sibling exists, is empty and has the same suffixes. A link is followed, and a replaced
-    file's permissions are kept. A device or a pipe cannot be replaced, so it is yielded itself.
+    The sibling exists, is empty and has the same suffixes. A link is followed. A device or a pipe
+    cannot be replaced, so it is yielded itself.
+
+    Models and offers tell what customers bought, so a new file is for its owner alone, unless it
+    is not `private`. A replaced file keeps its permissions.
     """
     given = Path(path).expanduser()
     if given.is_dir():
@@ -28,15 +31,13 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
     temporary = _sibling(target)
     try:
         with _named(path, temporary, target):
-            mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
-            if mode is not None and not os.access(target, os.W_OK):
+            replaces = target.exists()
+            if replaces and not os.access(target, os.W_OK):
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-            # The new contents of a private file stay private while they are being written.
-            temporary.touch(0o666 if mode is None else 0o600, exist_ok=False)
+            temporary.touch(0o600 if private or replaces else 0o666, exist_ok=False)
             yield temporary
             _flush(temporary)
-            if mode is not None:
-                temporary.chmod(mode)
+            _keep_permissions(target, temporary)
             temporary.replace(target)
     finally:
         with suppress(OSError):
@@ -47,18 +48,34 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 @contextmanager
 def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a temporary folder that becomes `path` if the block succeeds. Nothing is replaced."""
+    """Yield a temporary folder that becomes `path` if the block succeeds. Nothing is replaced.
+
+    The folder and its files are for their owner alone, but an empty folder that was there already
+    keeps its permissions.
+    """
     target = Path(os.path.realpath(Path(path).expanduser()))
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise FileExistsError(errno.EEXIST, "Exists already: name a new folder", os.fspath(path))
     temporary = _sibling(target)
     try:
         with _named(path, temporary):
-            temporary.mkdir()
+            temporary.mkdir(0o700)
             yield temporary
+            for each in temporary.rglob("*"):
+                each.chmod(0o700 if each.is_dir() else 0o600)
+            _keep_permissions(target, temporary)
             temporary.replace(target)
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
+
+
+def _keep_permissions(old: Path, new: Path) -> None:
+    """The group goes with the mode, or another group would gain what this one was allowed."""
+    if old.exists():
+        status = old.stat()
+        with suppress(OSError):  # a user may give a file only to a group of their own
+            os.chown(new, -1, status.st_gid)
+        new.chmod(stat.S_IMODE(status.st_mode))
 
 
 def _sibling(target: Path) -> Path:

@@ -38,7 +38,7 @@ def save(figure: Figure, path: str | PathLike[str]) -> None:
     kind = Path(path).suffix[1:].lower()
     if kind not in FORMATS:
         raise ValueError(f"cannot tell a picture format from {path}: end it in .png, .svg or .pdf")
-    with atomic_write(path) as temporary:
+    with atomic_write(path, private=False) as temporary:
         figure.savefig(temporary, format=kind)
 
 

@@ -48,7 +48,9 @@ class Study:
         paths = [folder / f"{name}.csv" for name in frames]
         paths += [folder / f"{name}.png" for name in self.figures]
         with ExitStack() as stack:
-            staged = {path.name: stack.enter_context(atomic_write(path)) for path in paths}
+            staged = {
+                path.name: stack.enter_context(atomic_write(path, private=False)) for path in paths
+            }
             for name, frame in frames.items():
                 frame.to_csv(staged[f"{name}.csv"], float_format="%.6g")
             for name, figure in self.figures.items():

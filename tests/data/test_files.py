@@ -4,7 +4,8 @@ import stat
 
 import pytest
 
-from fastrec.data.files import atomic_write
+import fastrec as fr
+from fastrec.data.files import atomic_folder, atomic_write
 
 
 def test_replaces_only_at_the_end_and_keeps_permissions(write, tmp_path):
@@ -19,10 +20,34 @@ def test_replaces_only_at_the_end_and_keeps_permissions(write, tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
-def test_a_new_file_has_normal_permissions(write, tmp_path):
-    with atomic_write(tmp_path / "new"):
-        pass
-    assert (tmp_path / "new").stat().st_mode == write("").stat().st_mode
+@pytest.fixture
+def mode():
+    """A path's permissions, under the usual umask."""
+    before = os.umask(0o022)
+    yield lambda path: stat.S_IMODE(path.stat().st_mode)
+    os.umask(before)
+
+
+@pytest.mark.parametrize(("options", "expected"), [({}, 0o600), ({"private": False}, 0o644)])
+def test_a_new_file_is_for_its_owner_unless_said_otherwise(tmp_path, mode, options, expected):
+    with atomic_write(tmp_path / "new", **options) as temporary:
+        assert mode(temporary) == expected
+    assert mode(tmp_path / "new") == expected
+
+
+def test_models_and_offers_are_for_their_owner(tmp_path, mode):
+    model = fr.Popularity().fit(fr.datasets.synthetic())
+    model.save(tmp_path / "model")
+    model.recommend_parquet(tmp_path / "offers")
+    assert (mode(tmp_path / "model"), mode(tmp_path / "offers")) == (0o600, 0o700)
+    assert {mode(part) for part in (tmp_path / "offers").iterdir()} == {0o600}
+
+
+def test_an_empty_folder_keeps_its_permissions(tmp_path, mode):
+    (tmp_path / "offers").mkdir(0o750)
+    with atomic_folder(tmp_path / "offers") as temporary:
+        assert mode(temporary) == 0o700
+    assert mode(tmp_path / "offers") == 0o750
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(errno.ENOSPC, "full")])
