@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -143,11 +144,35 @@ def test_the_command_line(address, tmp_path):
     assert offers["item"].tolist() == expected["item"].tolist()
 
 
-def test_local_can_be_started_again():
-    program = (
-        "import fastrec as fr; [fr.ALS().fit(fr.datasets.synthetic(), ray='local') for _ in 'ab']"
-    )
-    subprocess.run([sys.executable, "-c", program], check=True, timeout=200)
+def test_local_runs_leave_neither_a_token_nor_a_signal_handler(tmp_path):
+    program = """
+import os, signal, sys
+from pathlib import Path
+import fastrec as fr
+from fastrec.engine.cluster import on_ray
+
+signal.signal(signal.SIGTERM, handler := lambda *_: None)
+tokens = set()
+for _ in range(2):
+    with on_ray("local"):
+        fr.ALS().fit(fr.datasets.synthetic())
+        tokens.add((Path.home() / ".ray" / "auth_token").read_text())
+    assert signal.getsignal(signal.SIGTERM) is handler
+    loader = sys.modules["ray._raylet"].AuthenticationTokenLoader.instance()
+    assert not loader.has_token(ignore_auth_mode=True)
+assert len(tokens) == 2
+"""
+    outside = {name: value for name, value in os.environ.items() if "RAY_AUTH" not in name}
+    environment = outside | {"HOME": str(tmp_path), "RAY_AUTH_MODE": "token"}
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=200, env=environment)
+
+
+def test_a_connection_that_is_open_already_keeps_its_environment(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", SimpleNamespace(is_initialized=lambda: True))
+    before = dict(os.environ)
+    with connection.connected("local") as ray:
+        assert ray is sys.modules["ray"]
+        assert dict(os.environ) == before
 
 
 @pytest.mark.parametrize("silent", [False, True])
