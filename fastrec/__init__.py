@@ -1,5 +1,6 @@
 """fastrec: given this customer and this basket, what should we offer next?"""
 
+import concurrent.futures.thread  # noqa: F401 (for pandas; too late once the main thread ends)
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 

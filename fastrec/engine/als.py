@@ -15,9 +15,10 @@ import numpy as np
 from fastrec._kernels import als_kernels
 from fastrec.engine import cluster
 from fastrec.engine.als_rows import ClusterRows, Rows, Stop, exact_stop, solve_rows
+from fastrec.engine.blas import serial_blas
 from fastrec.engine.dense import aligned_zeros, matmul, pad, padded
 from fastrec.engine.sparse import Csr, transpose
-from fastrec.engine.threads import SHORTEST_CHUNK_NS, cut, run, serial_blas
+from fastrec.engine.threads import SHORTEST_CHUNK_NS, cut, run
 
 MAX_FACTORS = 1024
 CG_STEPS = 3

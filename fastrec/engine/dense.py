@@ -6,7 +6,8 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.engine import cluster
-from fastrec.engine.threads import cut, run, serial_blas
+from fastrec.engine.blas import serial_blas
+from fastrec.engine.threads import cut, run
 
 # Nanoseconds to draw one number. Every seeded model changes with these.
 _NORMAL_NS = 5

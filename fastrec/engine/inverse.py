@@ -7,9 +7,10 @@ is worked on, so it takes n³ operations, half of a general inverse, nearly all 
 import numpy as np
 
 from fastrec._kernels import native
+from fastrec.engine.blas import serial_blas
 from fastrec.engine.dense import aligned_zeros, pad, padded
 from fastrec.engine.progress import steps
-from fastrec.engine.threads import run, serial_blas
+from fastrec.engine.threads import run
 
 _ROWS = 48
 

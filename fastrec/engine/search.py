@@ -10,8 +10,9 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.engine import ranking
+from fastrec.engine.blas import serial_blas
 from fastrec.engine.sparse import Csr, take_rows
-from fastrec.engine.threads import cut, run, serial_blas
+from fastrec.engine.threads import cut, run
 
 # Each query's items and their scores, best first. A short row is padded with −1 and −∞.
 Ranked = tuple[np.ndarray, np.ndarray]

@@ -7,14 +7,15 @@ avoided: it does not survive `fork`, and it spins against OpenBLAS.
 import itertools
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
 
+from fastrec.engine.blas import serial_blas as serial_blas
+from fastrec.engine.blas import serial_in_worker
 from fastrec.engine.machine import core_count
 from fastrec.engine.progress import report
 
@@ -101,7 +102,11 @@ def run(
             failed = True
             raise
 
-    helpers = [_pool().submit(work) for _ in range(min(thread_count(threads), count) - 1)]
+    def share() -> None:
+        with serial_in_worker():
+            work()
+
+    helpers = [_pool.submit(share) for _ in range(min(thread_count(threads), count) - 1)]
     try:
         work(label)
     finally:
@@ -114,51 +119,51 @@ def run(
     return results
 
 
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(MAX_THREADS, "fastrec")  # threads start only when needed
+class _Pool:
+    """Threads that start when needed, and never keep the process alive.
 
-
-class _BlasLimit:
-    """The limit is process-wide, so the first user sets it and the last one lifts it."""
+    The standard library's pool refuses work once the main thread has ended, though a server's
+    other threads may go on for days.
+    """
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.users = 0
-        self.limit: Any = None
+        self._tasks: SimpleQueue[tuple[Callable[[], None], Future[None]]] = SimpleQueue()
+        self._idle = threading.Semaphore(0)
+        self._vacancies = threading.Semaphore(MAX_THREADS)
+
+    def submit(self, task: Callable[[], None]) -> Future[None]:
+        future: Future[None] = Future()
+        if not self._idle.acquire(blocking=False) and self._vacancies.acquire(blocking=False):
+            try:
+                threading.Thread(target=self._serve, name="fastrec", daemon=True).start()
+            except RuntimeError:  # the system allows no more threads, so the caller does the work
+                self._vacancies.release()
+                return future
+        self._tasks.put((task, future))
+        return future
+
+    def _serve(self) -> None:
+        while True:
+            self._complete(*self._tasks.get())
+            self._idle.release()
+
+    @staticmethod
+    def _complete(task: Callable[[], None], future: Future[None]) -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                task()
+            except BaseException as error:
+                future.set_exception(error)
+            else:
+                future.set_result(None)
 
 
-_blas = _BlasLimit()
-
-
-@cache
-def _blas_libraries() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """Hold BLAS to one thread, so that it neither competes with the pool nor varies its sums."""
-    blas = _blas
-    with blas.lock:
-        if not blas.users:
-            blas.limit = _blas_libraries().limit(limits=1)
-        blas.users += 1
-    try:
-        yield
-    finally:
-        with blas.lock:
-            blas.users -= 1
-            if not blas.users:
-                blas.limit.restore_original_limits()
+_pool = _Pool()
 
 
 def _forget_parent() -> None:
-    global _blas
-    _blas = _BlasLimit()
-    _pool.cache_clear()
+    global _pool
+    _pool = _Pool()
 
 
 os.register_at_fork(after_in_child=_forget_parent)

@@ -9,11 +9,12 @@ import math
 
 import numpy as np
 
+from fastrec.engine.blas import serial_blas
 from fastrec.engine.dense import empty_square, matmul
 from fastrec.engine.inverse import invert
 from fastrec.engine.products import Matrix, dense_product, fits_dense, neighbours_kept, top_product
 from fastrec.engine.sparse import Csr, add, diagonal, inverse_power, row_sums, scaled, transpose
-from fastrec.engine.threads import cut, run, serial_blas
+from fastrec.engine.threads import cut, run
 
 SOLVERS = ("auto", "inverse", "iterative")
 # A pruned walk's entries a row, those of its steps after the first, and the weight it stops at.

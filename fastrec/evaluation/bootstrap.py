@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from fastrec.data.baskets import Baskets
-from fastrec.engine.threads import serial_blas
+from fastrec.engine.blas import serial_blas
 from fastrec.evaluation.metrics import Ratio
 
 GROUPS = 1024

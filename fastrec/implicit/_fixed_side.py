@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from fastrec.engine import als
+from fastrec.engine.blas import serial_blas
 from fastrec.engine.dense import matmul
 from fastrec.engine.sparse import Csr
 
@@ -28,7 +29,8 @@ class FixedSide:
 
     @cached_property
     def gram(self) -> np.ndarray:
-        return self.factors.T @ self.factors
+        with serial_blas():
+            return self.factors.T @ self.factors
 
     @cached_property
     def _fold_in(self) -> als.FoldIn:

@@ -1,12 +1,15 @@
+import subprocess
+import sys
+import threading
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from threadpoolctl import threadpool_info
 
-from fastrec.engine import progress
+from fastrec.engine import progress, threads
 from fastrec.engine.sparse import offsets_from
-from fastrec.engine.threads import cut, run, serial_blas
+from fastrec.engine.threads import cut, run
 
 
 @settings(derandomize=True, max_examples=50, database=None)
@@ -46,11 +49,28 @@ def test_progress_ends_at_the_total():
     assert heard[-1] == ("work", 8, 8)
 
 
-def test_blas_threads_come_back_after_the_last_user():
-    before = threadpool_info()
-    with serial_blas():
-        with serial_blas():
-            pass
-        numpy_blas = [each for each in threadpool_info() if "numpy" in each["filepath"]]
-        assert all(each["num_threads"] == 1 for each in numpy_blas)
-    assert threadpool_info() == before
+def test_the_pool_works_after_the_main_thread_has_ended():
+    program = """
+import threading
+import fastrec as fr
+from fastrec.engine.threads import run
+
+def later():
+    threading.main_thread().join()
+    both = threading.Barrier(2, timeout=20)
+    print(len(set(run(lambda *_: (both.wait(), threading.get_ident())[1], range(3), 2))))
+    print(len(fr.ALS(threads=2).fit(fr.datasets.synthetic()).recommend_batch(n=1)) > 0)
+
+threading.Thread(target=later).start()
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=100)
+    assert done.stdout.split() == [b"2", b"True"], done.stderr.decode()
+
+
+def test_the_caller_works_alone_where_no_thread_can_start(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threads, "_pool", threads._Pool())
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    assert run(lambda start, _: start, range(5), 3) == [0, 1, 2, 3]
