@@ -12,7 +12,8 @@ from fastrec._kernels import native
 from fastrec.engine.threads import cut, run, thread_count
 
 MAX_SIDE = 2**31 - 1
-_BAD_OFFSETS, _BAD_COLUMN, _NOT_FINITE, _UNSORTED = 1, 2, 4, 8
+BAD_OFFSETS = "the matrix's row offsets must rise from 0 to its number of entries"
+_OFFSET_FAULT, _COLUMN_FAULT, _NOT_FINITE, _UNSORTED = 1, 2, 4, 8
 
 # A `Csr`, or the plain tuple of its fields that a kernel returns.
 CsrFields = tuple[np.ndarray, np.ndarray, np.ndarray, int]
@@ -96,7 +97,7 @@ def check(matrix: Csr, threads: int | None = 1) -> bool:
     """Raise unless kernels can safely read the matrix. Says whether its rows are also sorted."""
     offsets, columns, values, width = matrix
     if not len(offsets):
-        faults = _BAD_OFFSETS
+        faults = _OFFSET_FAULT
     elif len(columns) < 200_000 or len(offsets) < 3:
         faults = native.find_faults(offsets, columns, values, width, 0, len(offsets) - 1)
     else:
@@ -106,9 +107,9 @@ def check(matrix: Csr, threads: int | None = 1) -> bool:
             threads,
         )
         faults = int(np.bitwise_or.reduce(found))
-    if faults & _BAD_OFFSETS:
-        raise ValueError("the matrix's row offsets must rise from 0 to its number of entries")
-    if faults & _BAD_COLUMN:
+    if faults & _OFFSET_FAULT:
+        raise ValueError(BAD_OFFSETS)
+    if faults & _COLUMN_FAULT:
         column = columns[(columns < 0) | (columns >= width)][0]
         raise ValueError(f"the matrix has {width} columns but an entry in column {column}")
     if faults & _NOT_FINITE:
@@ -125,6 +126,8 @@ def as_csr(matrix: Any, threads: int | None = 1, dtype: Any = np.float32) -> Csr
     offsets, columns, values = matrix.indptr, matrix.indices, matrix.data
     if height > MAX_SIDE or width > MAX_SIDE:
         raise ValueError(f"a matrix may have {MAX_SIDE:,} rows and columns, not {shape}")
+    if not offsets.ndim == columns.ndim == values.ndim == 1:
+        raise ValueError("the matrix's indptr, indices and data must be flat arrays")
     if len(offsets) != height + 1:
         raise ValueError(f"a matrix of {height} rows needs {height + 1} offsets: {len(offsets)}")
     if values.dtype.kind not in "fiub":
@@ -157,6 +160,11 @@ def _compressed_rows(matrix: Any) -> Any:
         return transpose(as_csr(flipped, dtype=np.float64), 1).to_scipy()
     if getattr(matrix, "format", None) == "coo":
         return sparse.coo_array((matrix.data, matrix.coords), shape=matrix.shape).tocsr()
+    if getattr(matrix, "format", None) == "bsr":
+        blocks = np.zeros(len(matrix.data), np.float32)
+        offsets, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
+        check(Csr(offsets, columns, blocks, matrix.shape[1] // matrix.blocksize[1]))
+        matrix = sparse.bsr_array((matrix.data, columns, offsets), shape=matrix.shape)
     if not sparse.issparse(matrix) and np.ndim(matrix) != 2:
         raise TypeError(f"expected a sparse matrix or a 2-D array, not {matrix!r:.60}")
     return sparse.csr_array(matrix)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from fastrec._kernels import native
-from fastrec.engine.sparse import Csr, as_csr
+from fastrec.engine.sparse import BAD_OFFSETS, Csr, as_csr
 from fastrec.engine.threads import MAX_THREADS
 from fastrec.options import check_whole
 
@@ -86,6 +86,31 @@ def query_rows(matrix: Any, count: int, width: int, threads: int | None, name: s
     if getattr(matrix, "format", None) != "csr" and not is_sparse_row(matrix):
         raise ValueError(f"{name} must be a CSR matrix, not {type(matrix).__name__}")
     return fitted_to(as_csr(matrix, threads), count, width, name)
+
+
+def one_row(matrix: Any, userid: Any) -> Any:
+    """One user's row of a whole matrix. SciPy's own slicing trusts the row offsets."""
+    matrix = as_scipy_csr(matrix)
+    (row,) = ids_within(userid, "userid", matrix.shape[0])
+    offsets = np.asarray(matrix.indptr)
+    if not (
+        offsets.shape == (matrix.shape[0] + 1,)
+        and offsets[0] == 0
+        and offsets[-1] == len(matrix.indices) == len(matrix.data)
+        and (offsets[:-1] <= offsets[1:]).all()
+    ):
+        raise ValueError(BAD_OFFSETS)
+    entries = slice(int(offsets[row]), int(offsets[row + 1]))
+    values, columns = matrix.data[entries], matrix.indices[entries]
+    return csr_matrix((values, columns, [0, len(values)]), shape=(1, matrix.shape[-1]))
+
+
+def as_scipy_csr(matrix: Any) -> Any:
+    """A CSR matrix as it is, and any other converted after the checks that SciPy leaves out."""
+    if getattr(matrix, "format", None) == "csr":
+        return matrix
+    dtype = getattr(matrix, "dtype", np.float64)
+    return to_csr_matrix(as_csr(matrix, None, dtype), dtype)
 
 
 def is_sparse_row(matrix: Any) -> bool:

@@ -15,6 +15,7 @@ from fastrec.implicit._arguments import (
     INTEGERS,
     NotFittedError,
     candidates,
+    finite_number,
     id_array,
     is_single,
     query_rows,
@@ -176,6 +177,9 @@ class ItemItemRecommender(RecommenderBase):
         if "K" not in fields:
             raise ValueError("the file holds no item-item model: use the class that saved it")
         super()._restore({name: fields[name] for name in self._SETTINGS if name in fields})
+        whole_number(self.K, "K")
+        for name in self._SETTINGS[1:]:
+            finite_number(getattr(self, name), name)
         arrays = {name: fields[name] for name in _MATRIX_FIELDS if name in fields}
         if not arrays:
             return

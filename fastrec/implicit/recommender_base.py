@@ -71,11 +71,18 @@ class RecommenderBase(ABC):
     @classmethod
     def load(cls, fileobj_or_path: Any) -> Self:
         """Read a model that `save` wrote, here or in `implicit`."""
-        model = cls()
-        model._restore(_archive.read(fileobj_or_path))
+        model, fields = cls(), _archive.read(fileobj_or_path)
+        try:
+            model._restore(fields)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"cannot load this file as {cls.__name__}: {error}") from None
         return model
 
     def _restore(self, fields: dict[str, Any]) -> None:
+        """Take a file's fields, and raise if they would make a later call fail."""
+        for name in fields:
+            if name.startswith(("_", "fit_callback")) or callable(getattr(self, name, None)):
+                raise ValueError(f"a model has no saved field {name!r:.60}")
         vars(self).update(fields)
 
     def rank_items(

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_matrix
+
+from fastrec.implicit._arguments import as_scipy_csr
 
 
 class ParameterWarning(Warning):
@@ -14,10 +15,8 @@ class ParameterWarning(Warning):
 
 def check_csr(user_items: Any) -> Any:
     """The matrix in CSR format, with a warning if it came in another."""
-    if getattr(user_items, "format", None) == "csr":
-        return user_items
     warn_unless_csr(user_items)
-    return csr_matrix(user_items)
+    return as_scipy_csr(user_items)
 
 
 def warn_unless_csr(matrix: Any) -> None:

@@ -93,3 +93,29 @@ def test_another_models_file_is_refused():
     for writer, reader in (models, models[::-1]):
         with pytest.raises(ValueError, match="class that saved it"):
             reader.load(io.BytesIO(saved(writer)))
+
+
+@pytest.mark.parametrize(
+    ("kind", "change"),
+    [
+        (AlternatingLeastSquares, {"user_factors": np.ones((120, 3))}),
+        (AlternatingLeastSquares, {"item_factors": np.ones(60)}),
+        (AlternatingLeastSquares, {"regularization": np.nan}),
+        (AlternatingLeastSquares, {"alpha": "high"}),
+        (AlternatingLeastSquares, {"num_threads": -2}),
+        (AlternatingLeastSquares, {"iterations": [1, 2]}),
+        (AlternatingLeastSquares, {"dtype": "colour"}),
+        (AlternatingLeastSquares, {"dtype": "int32"}),
+        (AlternatingLeastSquares, {"random_state": "seed"}),
+        (AlternatingLeastSquares, {"recommend": 1}),
+        (AlternatingLeastSquares, {"_fixed_sides": 1}),
+        (BM25Recommender, {"K": -1}),
+        (BM25Recommender, {"K1": np.inf}),
+    ],
+)
+def test_a_file_that_would_fail_later_is_refused_on_loading(likes, tmp_path, kind, change):
+    model = kind(4)
+    model.fit(likes)
+    np.savez(tmp_path / "model", **dict(np.load(io.BytesIO(saved(model)))) | change)
+    with pytest.raises(ValueError, match="cannot load this file"):
+        type(model).load(tmp_path / "model")

@@ -15,6 +15,7 @@ from fastrec.implicit._arguments import (
     id_array,
     ids_within,
     is_single,
+    one_row,
     threads_of,
     whole_number,
 )
@@ -113,9 +114,7 @@ class AlternatingLeastSquares(MatrixFactorizationBase):
         warn_unless_csr(user_items)
         n, fixed = whole_number(N, "N"), self._fixed_side("item_factors")
         (item,) = ids_within(itemid, "itemid", len(fixed.factors))
-        (user,) = ids_within(userid, "userid", user_items.shape[0])
-        own = user_items.tocsr()[user : user + 1]
-        row = _training.confidences(own, self.alpha, np.float64, 1)
+        row = _training.confidences(one_row(user_items, userid), self.alpha, np.float64, 1)
         row = fitted_to(row, 1, len(fixed.factors), "user_items")
         if user_weights is None:
             user_weights = cho_factor(fixed.system(row))
@@ -147,11 +146,22 @@ class AlternatingLeastSquares(MatrixFactorizationBase):
     def _restore(self, fields: dict[str, Any]) -> None:
         if "factors" not in fields:
             raise ValueError("the file holds no ALS model: load it with the class that saved it")
-        self.dtype = np.dtype(fields.pop("dtype", self.dtype))
         super()._restore(fields)
-        for name in fields.keys() & {"user_factors", "item_factors"}:
+        self.dtype = np.dtype(self.dtype)
+        if self.dtype.kind != "f":
+            raise ValueError(f"dtype must be a kind of float, not {self.dtype}")
+        for name in ("factors", "iterations", "cg_steps", "num_threads"):
+            whole_number(getattr(self, name), name)
+        finite_number(self.regularization, "regularization", 0)
+        finite_number(self.alpha, "alpha")
+        if self.random_state is not None and not hasattr(self.random_state, "random"):
+            np.random.SeedSequence(self.random_state)
+        sides = [name for name in ("user_factors", "item_factors") if name in fields]
+        for name in sides:
             if not np.isfinite(factor_array(fields[name], name)).all():
                 raise ValueError(f"the file's {name} hold NaN or infinity: fit the model again")
+        if len({fields[name].shape[1] for name in sides}) > 1:
+            raise ValueError("users and items differ in their number of factors")
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_fixed_sides": {}}

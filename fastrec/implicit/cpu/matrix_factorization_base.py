@@ -9,6 +9,7 @@ from fastrec.engine.search import ItemVectors, Ranked, item_mask, row_norms
 from fastrec.implicit import _lists
 from fastrec.implicit._arguments import (
     INTEGERS,
+    as_scipy_csr,
     candidates,
     factor_array,
     ids_within,
@@ -75,7 +76,7 @@ class MatrixFactorizationBase(RecommenderBase):
         warnings.warn("use recommend(ids, ...), not recommend_all", DeprecationWarning, 2)
         userids = users_items_offset + np.arange(user_items.shape[0])
         options = filter_already_liked_items, filter_items, recalculate_user
-        return self.recommend(userids, user_items.tocsr(), N, *options)[0]
+        return self.recommend(userids, as_scipy_csr(user_items), N, *options)[0]
 
     def recalculate_user(self, userid: Any, user_items: Any) -> np.ndarray:
         raise NotImplementedError(f"{type(self).__name__} cannot recalculate users")
