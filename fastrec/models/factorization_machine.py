@@ -8,7 +8,7 @@ import numpy as np
 from fastrec.engine import fm
 from fastrec.engine.fm_batches import deal
 from fastrec.engine.progress import steps
-from fastrec.engine.sparse import as_csr
+from fastrec.engine.sparse import Csr, as_csr
 from fastrec.models.settings import Configurable
 from fastrec.options import check_number, check_whole
 
@@ -18,7 +18,8 @@ class FactorizationMachine(Configurable):
     """F(x) = b + Σ w_i x_i + Σ_{i<j} (v_i · v_j) x_i x_j, fitted to the logistic loss by Adagrad.
 
     It has scikit-learn's classifier methods. After `fit`, `intercept_`, `coef_` and `vectors_`
-    hold b, w and v, and `classes_` the two labels.
+    hold b, w and v, and `classes_` the two labels. After a fit on a frame, `feature_names_in_`
+    has its columns, and later frames must have the same ones in the same order.
     """
 
     factors: int = 8
@@ -40,9 +41,8 @@ class FactorizationMachine(Configurable):
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from the rows of a sparse matrix or an array, and labels of two kinds."""
         self._check_settings()
-        tuples, y = as_csr(X, self.threads), np.asarray(y)
-        if y.shape != (tuples.height,):
-            raise ValueError(f"X has {tuples.height} rows, but y has the shape {y.shape}")
+        tuples, names = self._rows_and_names(X)
+        y = _labels(y, tuples.height)
         classes = np.unique(y)
         if len(classes) != 2 or (classes != classes).any():
             raise ValueError(f"y must hold two classes, not {classes.tolist()!r:.80}")
@@ -57,6 +57,9 @@ class FactorizationMachine(Configurable):
         for _ in steps(range(self.epochs), "FM epochs"):
             generator.shuffle(batches)
             machine.epoch(len(batches), lambda index, _: batches[index])
+        self._forget()
+        if names is not None:
+            self.feature_names_in_ = names
         self.classes_, self.n_features_in_ = classes, tuples.width
         self.parameters_ = machine.parameters.copy()
         return self
@@ -77,9 +80,11 @@ class FactorizationMachine(Configurable):
         """F for each row: the log odds of `classes_[1]`."""
         if "parameters_" not in vars(self):
             raise ValueError("this FactorizationMachine is not fitted: call fit(X, y) first")
-        tuples = as_csr(X, self.threads)
+        tuples, names = self._rows_and_names(X)
         if tuples.width != self.n_features_in_:
             raise ValueError(f"X has {tuples.width} columns, but fit saw {self.n_features_in_}")
+        if names is not None and "feature_names_in_" in vars(self):
+            _check_names(names.tolist(), self.feature_names_in_.tolist())
         scores = fm.score(self.parameters_, tuples, self.threads)
         if not np.isfinite(scores).all():
             raise FloatingPointError("a score overflowed: scale the features down")
@@ -96,7 +101,17 @@ class FactorizationMachine(Configurable):
 
     def score(self, X: Any, y: Any) -> float:
         """The share of rows predicted right."""
-        return float(np.mean(self.predict(X) == np.asarray(y)))
+        predicted = self.predict(X)
+        y = _labels(y, len(predicted))
+        if len(y) and not any((y == each).any() for each in self.classes_):
+            raise ValueError(f"y holds neither of the classes {self.classes_.tolist()!r:.80}")
+        return float(np.mean(predicted == y))
+
+    def _rows_and_names(self, X: Any) -> tuple[Csr, np.ndarray | None]:
+        if not hasattr(X, "columns"):
+            return as_csr(X, self.threads), None
+        names = np.fromiter(X.columns, object)
+        return as_csr(np.asarray(X, np.float32), self.threads), names
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
@@ -106,4 +121,23 @@ class FactorizationMachine(Configurable):
             target_tags=TargetTags(required=True),
             classifier_tags=ClassifierTags(multi_class=False),
             input_tags=InputTags(sparse=True),
+        )
+
+
+def _labels(y: Any, rows: int) -> np.ndarray:
+    """One label for each row, which may come as a column."""
+    labels = np.asarray(y)
+    if labels.shape not in ((rows,), (rows, 1)):
+        raise ValueError(f"X has {rows} rows, but y has the shape {labels.shape}")
+    return labels.reshape(rows)
+
+
+def _check_names(given: list[object], fitted: list[object]) -> None:
+    """A frame made from an array has only numbers for names, which say nothing against others."""
+    numbers = list(range(len(given)))
+    if given != fitted and (set(given) == set(fitted) or numbers not in (given, fitted)):
+        ours, theirs = next(pair for pair in zip(given, fitted, strict=True) if pair[0] != pair[1])
+        raise ValueError(
+            f"X has the column {ours!r:.60} where fit saw {theirs!r:.60}: "
+            "pass X[model.feature_names_in_], which has the same columns in the same order"
         )

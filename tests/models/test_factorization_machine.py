@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.model_selection import cross_val_score
@@ -40,6 +41,34 @@ def test_shards_learn_and_do_not_depend_on_threads():
 def test_it_works_inside_scikit_learn():
     scores = cross_val_score(fr.FactorizationMachine(), *pairs(4000), cv=2, scoring="roc_auc")
     assert scores.min() > 0.99
+
+
+def test_labels_may_come_in_a_column():
+    x, y = pairs(3000)
+    model = fr.FactorizationMachine().fit(x, pd.DataFrame({"label": y}))
+    assert np.array_equal(model.parameters_, fr.FactorizationMachine().fit(x, y).parameters_)
+    assert model.score(x, y[:, None]) == model.score(x, y) > 0.9
+    for wrong in (y[:1], y[None], np.zeros(3000)):
+        with pytest.raises(ValueError, match=r"3000 rows|neither of the classes"):
+            model.score(x, wrong)
+
+
+@pytest.mark.parametrize("names", [range(40), ["format", *(f"c{n}" for n in range(39))]])
+def test_a_frames_columns_must_be_those_of_the_fit(names):
+    x, y = pairs(300)
+    frame = pd.DataFrame(x.toarray(), columns=names)
+    model, turned = fr.FactorizationMachine().fit(frame, y), frame.iloc[:, ::-1]
+    for call in (
+        model.decision_function,
+        model.predict_proba,
+        model.predict,
+        lambda rows: model.score(rows, y),
+    ):
+        with pytest.raises(ValueError, match="same order"):
+            call(turned)
+        for same in (turned[model.feature_names_in_], pd.DataFrame(x.toarray())):
+            assert np.array_equal(call(same), call(x))
+    assert not hasattr(model.fit(x, y), "feature_names_in_")
 
 
 def test_bad_input():
