@@ -11,17 +11,16 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import typer
-from rich.cells import cell_len
 
 from fastrec.cli.text import printable
 from fastrec.engine.progress import listening
 
 if TYPE_CHECKING:
     import pandas as pd
+    from rich.table import Table
 
 Columns = Mapping[str, Sequence[Any]]
 
-_GAP = "  "
 _IDS = ("item", "customer", "cart")
 
 
@@ -55,25 +54,35 @@ def show_frame(frame: pd.DataFrame) -> None:
 def show_table(columns: Columns, keys: int = 0) -> None:
     """Print every cell in full. With `keys`, a table that is too wide for the terminal continues
     below, where that many leading columns are repeated."""
-    padded = [_padded(name, values) for name, values in columns.items()]
-    room = shutil.get_terminal_size().columns + len(_GAP)
-    parts = [padded[: keys + 1]]
-    for column in padded[keys + 1 :]:
-        if keys and sum(cell_len(each[0] + _GAP) for each in (*parts[-1], column)) > room:
-            parts.append(padded[:keys])
-        parts[-1].append(column)
+    from rich.console import Console
+
+    # With no limit on its width, rich neither wraps a cell nor cuts it short.
+    console = Console(width=sys.maxsize, force_jupyter=False)
+    names, room = list(columns), shutil.get_terminal_size().columns
+    parts = [names[: keys + 1]]
+    for name in names[keys + 1 :]:
+        if keys and console.measure(_table(columns, [*parts[-1], name])).maximum > room:
+            parts.append(names[:keys])
+        parts[-1].append(name)
     for part in parts:
-        header, *rows = (_GAP.join(cells).rstrip() for cells in zip(*part, strict=True))
-        typer.secho("\n" * (part is not parts[0]) + header, bold=True)
-        sys.stdout.writelines(f"{row}\n" for row in rows)
+        with console.capture() as captured:  # rich would end the program itself on a closed pipe
+            console.print(_table(columns, part))
+        sys.stdout.write("\n" * (part is not parts[0]))
+        sys.stdout.writelines(f"{line.rstrip()}\n" for line in captured.get().splitlines())
 
 
-def _padded(name: str, values: Sequence[Any]) -> list[str]:
-    cells = [printable(name), *(_cell(name, value) for value in values)]
-    width = max(map(cell_len, cells))
-    if name not in _IDS and all(isinstance(value, Real | None) for value in values):
-        return [" " * (width - cell_len(cell)) + cell for cell in cells]
-    return [cell + " " * (width - cell_len(cell)) for cell in cells]
+def _table(columns: Columns, names: Sequence[str]) -> Table:
+    """Every cell is a `Text`, which rich does not search for markup or emoji codes."""
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for name in names:
+        numeric = name not in _IDS and all(isinstance(each, Real | None) for each in columns[name])
+        table.add_column(Text(printable(name)), justify="right" if numeric else "left")
+    for row in zip(*(columns[name] for name in names), strict=True):
+        table.add_row(*map(Text, map(_cell, names, row)))
+    return table
 
 
 def _cell(column: str, value: Any) -> str:
