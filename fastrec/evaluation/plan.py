@@ -19,6 +19,7 @@ from fastrec.options import check_choice, check_whole
 LEAVE_ONE_OUT = "all but one"
 HIT_RATES = ("bHR(pop)", "bHR(rnd)", "wHR(loo)", "macroHR(loo)")
 TIMES = ("fit (s)", "score (s)")
+MAX_CUTOFF = 10**9 - 1
 
 _AT_N = re.compile(r"(R|NDCG|coverage)@([1-9][0-9]{0,8})")
 
@@ -132,7 +133,7 @@ class Plan:
 
 def _metric_names(metrics: Any, at: Any, leaves_one_out: bool) -> list[str]:
     for n in (at := several("at", at)):
-        check_whole("at", n, 1, 10**9 - 1)
+        check_whole("at", n, 1, MAX_CUTOFF)
     if metrics is None:
         listed = [f"{kind}@{n}" for kind in ("R", "NDCG", "coverage") for n in at]
         return [*(HIT_RATES if leaves_one_out else ()), "HLU", *listed]

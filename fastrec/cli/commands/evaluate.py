@@ -15,6 +15,7 @@ from fastrec.cli.outputs import RESULTS, can_draw, check_folder, write
 from fastrec.cli.terminal import columns_of, heading, paragraph, show_frame, working
 from fastrec.cli.text import note
 from fastrec.data.report import counted
+from fastrec.options import check_whole
 
 _FIGURE = "comparison.png"
 
@@ -61,7 +62,9 @@ def evaluate(
     basket and must find the rest. Every basket counts equally.
     """
     from fastrec.evaluation.measure import measure
+    from fastrec.evaluation.plan import MAX_CUTOFF
 
+    check_whole("n", n, 1, MAX_CUTOFF)  # the library calls it `at`, which here is --split-at
     models = training.models(_listed(names) or [DEFAULT])
     plain = replace(training, settings=None)
     models |= plain.models([name for name in BASELINES if name not in models])
