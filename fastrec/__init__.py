@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from fastrec.models.item_cf import ItemCF as ItemCF
     from fastrec.models.random_walk import RandomWalk as RandomWalk
     from fastrec.models.ranker import BasketRanker as BasketRanker
-    from fastrec.models.results import Recommendations as Recommendations
     from fastrec.models.rules import AssociationRules as AssociationRules
     from fastrec.models.storage import load as load
+    from fastrec.serving.results import Recommendations as Recommendations
 
 from fastrec.models.registry import MODULES as _MODELS
 
@@ -34,7 +34,7 @@ __version__ = "0.1.0"
 _HOMES = {
     **{name: f"models.{module}" for name, module in _MODELS.items()},
     "FactorizationMachine": "models.factorization_machine",
-    "Recommendations": "models.results",
+    "Recommendations": "serving.results",
     "load": "models.storage",
     "Baskets": "data.baskets",
     "read": "data.reading",

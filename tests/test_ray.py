@@ -15,7 +15,7 @@ import pytest
 import fastrec as fr
 from fastrec.engine import cluster, connection, products, progress
 from fastrec.engine.connection import private_environment
-from fastrec.models import batches
+from fastrec.serving import batches
 
 SHOP = fr.datasets.synthetic(customers=8000, items=1500, lines=150_000, guests=0.05)
 CUSTOMERS = SHOP.customers.values[:200].tolist()

@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from fastrec.cli.inputs import ANY_QUANTITY, read_items
-from fastrec.cli.lists import note_unknown_items
+from fastrec.cli.inputs import ANY_QUANTITY
+from fastrec.cli.lists import note_unknown_items, unknown_among
 from fastrec.cli.options import in_panel
-from fastrec.cli.text import from_spreadsheet, note, some
+from fastrec.cli.text import note, some
+from fastrec.serving.request import ItemLists, Options, SharedAndOwn
+
+if TYPE_CHECKING:
+    from fastrec.models.base import Model
 
 limit_option = in_panel("What may be offered")
 
@@ -28,7 +32,10 @@ class Limits:
         list[str] | None, limit_option("ID", "Only this item. Repeatable.", "--candidate")
     ] = None
     candidates_file: Annotated[
-        Path | None, limit_option("FILE", "Only these, such as the items in stock.")
+        Path | None,
+        limit_option(
+            "FILE", "Only these, such as the items in stock, in the forms of --exclude-file."
+        ),
     ] = None
     sold_within: Annotated[
         float | None, limit_option("DAYS", "Only items sold in the model's last DAYS of orders.")
@@ -38,48 +45,40 @@ class Limits:
     def files(self) -> list[Path | None]:
         return [self.exclude_file, self.candidates_file]
 
-    def given(self, model: Any, reading: dict[str, Any]) -> dict[str, Any]:
+    def given(self, model: "Model", reading: dict[str, Any]) -> Options:
         """As `recommend` takes them. `reading` has the options for the files."""
-        items, customers, candidates = model.catalogue.items, model.catalogue.customers, None
-
-        def plain(listed: list[Any]) -> list[Any]:
-            return [from_spreadsheet(item, items) for item in listed]
-
+        options: Options = {"sold_within": self.sold_within}
+        if self.exclude or self.exclude_file:
+            lists = _lists(self.exclude, self.exclude_file, reading | ANY_QUANTITY, offers=False)
+            options["exclude"] = _checked(model, lists, "the exclusions")
         if self.candidates or self.candidates_file:
-            candidates = [
-                *(self.candidates or ()),
-                *plain(read_items(self.candidates_file, reading)),
-            ]
-            if not items.mask(candidates).any():
-                raise ValueError(f"the model knows none of the candidates: {some(candidates)}")
-            note_unknown_items(model, candidates, "the candidates")
-        exclude: Any = list(self.exclude or ())
-        listed = self._read_exclusions(reading).items()
-        personal = {from_spreadsheet(customer, customers): plain(own) for customer, own in listed}
-        exclude += personal.pop(None, [])
-        if strangers := [customer for customer in personal if customer not in customers]:
-            note(f"the exclusions name customers that are unknown: {some(strangers)}", "warning")
-        note_unknown_items(model, chain(exclude, *personal.values()), "the exclusions")
-        if personal:
-            from fastrec.models.catalogue import by_customer
+            lists = _lists(self.candidates, self.candidates_file, reading, offers=True)
+            if not model.catalogue.items.mask(items := _items_of(lists)).any():
+                raise ValueError(f"the model knows none of the candidates: {some(items)}")
+            options["candidates"] = _checked(model, lists, "the candidates")
+            if lists.own and not lists.shared:
+                note("a customer who has no line among the candidates is offered nothing", "note")
+        return options
 
-            if exclude:  # one mask for everyone, rather than a copy in each customer's list
-                allowed = ~items.mask(exclude) & (candidates is None or items.mask(candidates))
-                candidates = model.items[allowed].tolist()
-            exclude = by_customer(personal)
-        return {
-            "exclude": exclude or None,
-            "candidates": candidates,
-            "sold_within": self.sold_within,
-        }
 
-    def _read_exclusions(self, reading: dict[str, Any]) -> dict[Any, list[Any]]:
-        """Items by customer; those under None are for everyone."""
-        if self.exclude_file is None:
-            return {}
-        from fastrec.data.reading import read_carts
+def _lists(
+    typed: list[str] | None, path: Path | None, reading: dict[str, Any], offers: bool
+) -> SharedAndOwn:
+    if path is None:
+        return SharedAndOwn([*(typed or ())], {})
+    from fastrec.cli.list_files import read_item_lists
 
-        carts = read_carts(self.exclude_file, **reading | ANY_QUANTITY)
-        pairs = zip(carts.customers, carts.baskets(), strict=True)
-        everyone = [item for customer, items in pairs if customer is None for item in items]
-        return carts.by_customer() | {None: everyone}
+    lists = read_item_lists(path, reading, offers)
+    return SharedAndOwn([*(typed or ()), *lists.shared], lists.own)
+
+
+def _items_of(lists: SharedAndOwn) -> list[Any]:
+    return [*dict.fromkeys(chain(lists.shared, *lists.own.values()))]
+
+
+def _checked(model: "Model", lists: SharedAndOwn, what: str) -> ItemLists:
+    """The lists as a request takes them, with a warning of each id that the model lacks."""
+    if strangers := unknown_among(lists.own, model.catalogue.customers):
+        note(f"{what} name customers that are unknown: {some(strangers)}", "warning")
+    note_unknown_items(model, _items_of(lists), what)
+    return lists if lists.own else lists.shared

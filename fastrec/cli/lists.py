@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import islice
+from itertools import compress, islice
 from typing import TYPE_CHECKING, Any
 
 from fastrec.cli.terminal import heading, paragraph
@@ -11,8 +11,9 @@ from fastrec.cli.text import labelled, note, some
 from fastrec.data.report import counted
 
 if TYPE_CHECKING:
+    from fastrec.data.ids import Ids
     from fastrec.models.base import Model
-    from fastrec.models.results import Recommendations
+    from fastrec.serving.results import Recommendations
 
 
 def columns_of_list(top: Recommendations) -> dict[str, list[Any]]:
@@ -37,18 +38,20 @@ def item_label(model: Model, item: Any) -> str:
     return labelled(item, None if names is None else names[catalogue.items.code(item)])
 
 
+def unknown_among(ids: Iterable[Any], known: Ids) -> list[Any]:
+    distinct = [id for id in dict.fromkeys(ids) if id is not None]
+    return [*compress(distinct, known.codes(distinct) < 0)]
+
+
 def note_unknown_items(model: Model, items: Iterable[Any], where: str) -> None:
-    known = model.catalogue.items
-    if unknown := [item for item in dict.fromkeys(items) if item not in known]:
+    if unknown := unknown_among(items, model.catalogue.items):
         what = f"{counted(len(unknown), 'unknown item')} in {where}"
         hint = suggestion(model, unknown[0]) if len(unknown) == 1 else ""
         note(f"skipped {what}: {some(unknown)}{hint}", "warning")
 
 
 def note_unknown_customers(model: Model, customers: Iterable[Any]) -> None:
-    known = model.catalogue.customers
-    named = (customer for customer in dict.fromkeys(customers) if customer is not None)
-    if unknown := [customer for customer in named if customer not in known]:
+    if unknown := unknown_among(customers, model.catalogue.customers):
         who = counted(len(unknown), "unknown customer")
         note(f"{who}, served from the cart alone: {some(unknown)}", "warning")
 

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import csv
-import io
-import json
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from fastrec.cli.errors import MisuseError, missing_extra
-from fastrec.cli.terminal import Columns, show_table
-from fastrec.cli.text import for_spreadsheet, note, printable
+from fastrec.cli.terminal import show_table
+from fastrec.cli.text import note, printable
 from fastrec.data.files import atomic_write
+from fastrec.serving import writers
 
 RESULTS = "results.csv"
 _SUFFIXES = {".csv": "csv", ".json": "json", ".parquet": "parquet"}
@@ -71,47 +70,28 @@ def format_for(path: Path | None, format: str | None, default: str) -> str:
     return implied or format or "csv"
 
 
+def write(columns: writers.Columns, format: str, path: Path | None = None) -> None:
+    """A small result, without the cost of importing Arrow."""
+    write_pieces([columns], format, path)
+
+
+def write_pieces(pieces: Iterable[writers.Piece], format: str, path: Path | None) -> int:
+    """To a file that appears only once it is whole, or to standard output. Returns the rows."""
+    if format == "table":
+        rows = 0
+        for part in chain.from_iterable(map(writers.as_columns, pieces)):
+            show_table(part)
+            rows += len(next(iter(part.values())))
+        return rows
+    with _opened(path) as file:
+        return writers.write(pieces, format, file, printable if file.isatty() else None)
+
+
 @contextmanager
-def opened(path: Path | None) -> Iterator[BinaryIO]:
-    """A file that appears only once it is whole, or else standard output."""
+def _opened(path: Path | None) -> Iterator[BinaryIO]:
     if path is None:
         sys.stdout.flush()
         yield sys.stdout.buffer
     else:
         with atomic_write(path) as temporary, temporary.open("wb") as file:
             yield file
-
-
-def write(columns: Columns, format: str, path: Path | None = None) -> None:
-    """A small result, without the cost of importing Arrow."""
-    if format == "table":
-        show_table(columns)
-        return
-    with opened(path) as file:
-        if format == "csv":
-            write_csv_rows([columns, *zip(*columns.values(), strict=True)], file)
-        elif format == "json":
-            file.write(json.dumps(records(columns), indent=2, default=repr).encode() + b"\n")
-        else:
-            import pyarrow as pa
-            import pyarrow.parquet as pq
-
-            pq.write_table(pa.table(columns), file)
-
-
-def records(columns: Columns) -> list[dict[str, Any]]:
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def csv_escape(file: BinaryIO) -> Callable[[str], str]:
-    return (lambda text: printable(for_spreadsheet(text))) if file.isatty() else for_spreadsheet
-
-
-def write_csv_rows(rows: Iterable[Iterable[Any]], file: BinaryIO) -> None:
-    escape = csv_escape(file)
-    for row in rows:
-        # With its own line ending the writer quotes both kinds of line break.
-        csv.writer(text := io.StringIO()).writerow(
-            escape(cell) if isinstance(cell, str) else cell for cell in row
-        )
-        file.write(text.getvalue().removesuffix("\r\n").encode() + b"\n")

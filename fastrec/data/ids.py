@@ -7,15 +7,18 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
 
+from fastrec.data.spreadsheet import unguarded
+
 # From here on, one float stands for several whole numbers.
 EXACT_FLOAT_LIMIT = 2**53
 
-_WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)\.0+")
+_WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)(?:\.0+|,00?)")
+_MAY_DIFFER_FROM_KEY = re.compile(r"^['\s]|[.,]0|[^\x00-\x7f]|\s$")
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _FEW = 256
 
@@ -42,6 +45,20 @@ def one_spelling(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u202f", " ")
 
 
+def id_key(value: object) -> str | None:
+    """The same text for all the spellings of one id, or None for a missing id.
+
+    Those are 17850, 17850.0 and "17850.0"; accents composed or not; and text with or without the
+    apostrophe that guards it in a CSV file.
+    """
+    text = id_text(value)
+    if text is None or not _MAY_DIFFER_FROM_KEY.search(text):
+        return text
+    text = one_spelling(unguarded(text))
+    whole = _WHOLE_WITH_POINT.fullmatch(text)
+    return whole[1] if whole else text
+
+
 def as_list(values: Any, name: str = "item ids") -> list[Any]:
     """A collection as a list. Text, a table and a mapping can be iterated too, but misleadingly."""
     if isinstance(values, list):
@@ -58,15 +75,16 @@ def as_list(values: Any, name: str = "item ids") -> list[Any]:
 class Ids:
     """An immutable list of distinct ids: all whole numbers, or all text.
 
-    An id's code is its position. 100205, 100205.0 and "100205" find the same id, while "00123"
-    and 123 are different ids.
+    An id's code is its position. An id is found as it is written, or else by its `id_key`: so
+    100205, 100205.0 and "100205" find the same id, while "00123" and 123 are different ids.
     """
 
-    __slots__ = ("_lookup", "_values")
+    __slots__ = ("_by_key", "_lookup", "_values")
 
     def __init__(self, values: Iterable[Any]) -> None:
         self._values: np.ndarray = values.values if isinstance(values, Ids) else _as_ids(values)
         self._lookup: dict[Any, int] | None = None
+        self._by_key: dict[str | None, int] | None = None
 
     @property
     def values(self) -> np.ndarray:
@@ -103,8 +121,9 @@ class Ids:
             lookup = self.lookup
             with suppress(TypeError):  # `code` says which id is at fault
                 codes = np.fromiter(map(lookup.get, ids, repeat(-1)), np.int32, len(ids))
-                others = np.flatnonzero(codes < 0)
-                codes[others] = [self._code_by_spelling(ids[at], lookup) for at in others.tolist()]
+                missed = [*compress(ids, (codes < 0).tolist())]
+                spelt = {id: self._code_by_spelling(id, lookup) for id in set(missed)}
+                codes[codes < 0] = [*map(spelt.__getitem__, missed)]
                 return codes
         return np.array([*map(self.code, ids)], np.int32)
 
@@ -133,14 +152,16 @@ class Ids:
         return lookup
 
     def _code_by_spelling(self, id: Any, lookup: dict[Any, int]) -> int:
-        text = id_text(id)
-        if text is None:
+        if id is None or (key := id_key(id)) is None:
             return -1
-        if "." in text and text not in lookup and (whole := _WHOLE_WITH_POINT.fullmatch(text)):
-            text = whole[1]
-        if self._values.dtype.hasobject:
-            return lookup.get(text if text in lookup else one_spelling(text), -1)
-        return lookup.get(int(text), -1) if _PLAIN_INTEGER.fullmatch(text) else -1
+        if not self._values.dtype.hasobject:
+            return lookup.get(int(key), -1) if _PLAIN_INTEGER.fullmatch(key) else -1
+        if (code := lookup.get(id_text(id), lookup.get(key))) is not None:
+            return code
+        if self._by_key is None:  # for the few ids that are not written as their own keys
+            unusual = filter(_MAY_DIFFER_FROM_KEY.search, lookup)
+            self._by_key = {id_key(text): lookup[text] for text in unusual}
+        return self._by_key.get(key, -1)
 
     def __len__(self) -> int:
         return len(self._values)
@@ -171,7 +192,7 @@ def trusted(values: np.ndarray) -> Ids:
     """Ids over an array that is known to be valid and that nobody else holds."""
     ids = Ids.__new__(Ids)
     values.setflags(write=False)
-    ids._values, ids._lookup = values, None
+    ids._values, ids._lookup, ids._by_key = values, None, None
     return ids
 
 

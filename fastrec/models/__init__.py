@@ -1,1 +1,1 @@
-"""The models: one file each, on a base class that owns ids, filters, top-N and saving."""
+"""The models: one file each, on a small base class, and how they are saved."""

@@ -1,12 +1,11 @@
-"""What all basket models share: ids, filters, top-N, batches and saving."""
+"""What all basket models share: fitting, saving, and the ways to ask for recommendations."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar, Unpack, cast
 
 import numpy as np
 
@@ -15,18 +14,16 @@ from fastrec.data.baskets import Baskets
 from fastrec.data.ids import as_list
 from fastrec.engine import ranking
 from fastrec.engine.cluster import on_ray
-from fastrec.engine.sparse import offsets_from
-from fastrec.engine.threads import cut
 from fastrec.models import storage
-from fastrec.models.batches import Batch, listed, write_parquet
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.history import merge_customers
 from fastrec.models.queries import Queries
-from fastrec.models.results import Recommendations
 from fastrec.models.settings import Configurable
 from fastrec.models.visits import Visits
-from fastrec.options import check_whole
-from fastrec.serving.request import Request
+from fastrec.serving.answers import answer, scoring_job
+from fastrec.serving.batches import QueryBatch
+from fastrec.serving.request import Carts, Id, ItemLists, Items, Options, Request
+from fastrec.serving.results import Recommendations
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +33,6 @@ Learned = dict[str, Any]
 State = TypeVar("State")
 Scorer = Callable[[Queries], native.Scores]
 
-_MAX_N = 2**31 - 1
 _PLAIN_REQUEST = Request()
 
 
@@ -133,89 +129,102 @@ class Model(Configurable, Generic[State]):
             learned = self._learn(visits)
         return self._install(catalogue, learned)
 
-    def score(self, baskets: Iterable[Iterable[Any]], customers: Any = None) -> np.ndarray:
+    def score(self, baskets: Carts, customers: Iterable[Id] | None = None) -> np.ndarray:
         """A queries × items array, for a list of lists of item ids. Nothing is filtered out."""
         queries, _ = self.catalogue.queries(as_list(baskets, "baskets"), customers)
         return ranking.all_scores(self.job(queries), self.threads)
 
     def recommend(
         self,
-        basket: Iterable[Any] = (),
-        customer: Any = None,
+        basket: Items | None = (),
+        customer: Id = None,
         n: int = 10,
-        exclude: Any = None,
-        candidates: Iterable[Any] | None = None,
+        exclude: ItemLists | None = None,
+        candidates: ItemLists | None = None,
         repeats: str = "allow",
         sold_within: float | None = None,
     ) -> Recommendations:
         """The best `n` items to offer, never one that is in the basket.
 
-        `exclude` and `candidates` list items to leave out and to choose from. `repeats` is
+        `exclude` and `candidates` list items to leave out and to choose from. Either may be a
+        mapping from customers to lists, in which a missing customer has an empty list. `repeats` is
         "allow", "exclude" (only items new to the customer) or "only". `sold_within` keeps to items
         sold in that many last days of the training data.
+
+            model.recommend(["milk"], "00123", n=3, repeats="exclude").items
         """
-        options = exclude, candidates, repeats, sold_within
-        codes, scores, unknown = self._top((basket,), (customer,), n, *options)
-        return Recommendations.of(self._state.catalogue, codes[0], scores[0], unknown)
+        request = Request((basket,), (customer,), n, exclude, candidates, repeats, sold_within)
+        return answer((self._fitted or self._state).catalogue, request, self.job)
 
     def recommend_batch(
         self,
-        baskets: Iterable[Iterable[Any]] | None = None,
-        customers: Iterable[Any] | None = None,
+        baskets: Carts | None = None,
+        customers: Iterable[Id] | None = None,
         n: int = 10,
-        exclude: Any = None,
-        candidates: Iterable[Any] | None = None,
+        exclude: ItemLists | None = None,
+        candidates: ItemLists | None = None,
         repeats: str = "allow",
         sold_within: float | None = None,
     ) -> pd.DataFrame:
         """`recommend` for many queries: a frame of `query, customer, rank, item, score[, name]`.
 
         Without `baskets` the carts are empty, and without `customers` either, all are served.
-        `exclude` may also be a list for each query, or a mapping from customers to lists.
+        `exclude` and `candidates` may also be a list for each query.
         """
-        batch = self._batch(baskets, customers, exclude)
-        return self._answer(batch, n, candidates, repeats, sold_within)
+        request = Request(baskets, customers, n, exclude, candidates, repeats, sold_within)
+        return QueryBatch(self, request).frame()
 
     def recommend_stream(
-        self, baskets: Any = None, customers: Any = None, n: int = 10, **options: Any
+        self,
+        baskets: Carts | None = None,
+        customers: Iterable[Id] | None = None,
+        n: int = 10,
+        *,
+        labels: Iterable[Id] | None = None,
+        **options: Unpack[Options],
     ) -> Iterator[pd.DataFrame]:
-        """The frame of `recommend_batch` in pieces of bounded size."""
-        return map(*self._in_pieces(baskets, customers, n, **options))
+        """The frame of `recommend_batch` in pieces of bounded size.
+
+        `labels` replace the numbers in `query`.
+        """
+        return QueryBatch(self, Request(baskets, customers, n, **options), labels).frames()
 
     def recommend_parquet(
         self,
         folder: str | PathLike[str],
-        baskets: Any = None,
-        customers: Any = None,
+        baskets: Carts | None = None,
+        customers: Iterable[Id] | None = None,
         n: int = 10,
         *,
         ray: str | None = None,
-        **options: Any,
+        labels: Iterable[Id] | None = None,
+        **options: Unpack[Options],
     ) -> int:
         """Write those pieces as the Parquet files of a new folder, and return the number of rows.
 
-        `ray` spreads them over a cluster, and `labels=` replaces the numbers in `query`.
+        `ray` spreads them over a cluster.
         """
-        return write_parquet(folder, *self._in_pieces(baskets, customers, n, **options), ray)
+        batch = QueryBatch(self, Request(baskets, customers, n, **options), labels)
+        return batch.write_folder(folder, ray)
 
     def similar_items(
         self,
-        item: Any,
+        item: Id,
         n: int = 10,
-        exclude: Iterable[Any] | None = None,
-        candidates: Iterable[Any] | None = None,
+        exclude: Items | None = None,
+        candidates: Items | None = None,
         sold_within: float | None = None,
     ) -> Recommendations:
         """The items most like one item. The options are those of `recommend`."""
-        catalogue = self.catalogue
-        queries, unknown = catalogue.queries([[item]], None)
-        if unknown:
+        catalogue, _, _, similar = self._state
+        if item not in catalogue.items:
             raise ValueError(f"the model does not know the item {item!r}")
-        check_whole("n", n, 1, _MAX_N)
-        job = ranking.Job(lambda *_: self._state.similar(queries), [0, 1], len(catalogue.items))
-        filter = catalogue.filter(queries, None, exclude, candidates, sold_within=sold_within)
-        codes, scores = ranking.top_n(job, n, filter)
-        return Recommendations.of(catalogue, codes[0], scores[0], [])
+
+        def job(queries: Queries, request: Request) -> ranking.Job:
+            return scoring_job(similar, queries, len(catalogue.items), self._item_cost, None)
+
+        request = Request([[item]], None, n, exclude, candidates, sold_within=sold_within)
+        return answer(catalogue, request, job)
 
     def with_history(self, baskets: Baskets, replace: bool = False) -> Self:
         """A copy that also knows the customers of `baskets`, without fitting again.
@@ -240,58 +249,10 @@ class Model(Configurable, Generic[State]):
 
     def job(self, queries: Queries, request: Request = _PLAIN_REQUEST) -> ranking.Job:
         """Queries in the catalogue's codes, ready for `engine.ranking`."""
-        catalogue, _, scorer, _ = self._state
-        scorer, scores_all = self._for_request(scorer, request), self._scores_empty_queries
-        count, width = len(queries.rows), len(catalogue.popularity)
-
-        def part(start: int, stop: int) -> native.Scores:
-            some = queries.part(start, stop)
-            if scores_all or (count == 1 and (some.sizes.item() or some.customers.item() >= 0)):
-                return scorer(some)
-            cold = (some.sizes == 0) & (some.customers < 0)
-            return native.Patched(scorer(some), cold.view(np.uint8), catalogue.popularity)
-
-        if count == 1:
-            return ranking.Job(part, [0, 1], width)
-        per_query = 500 + width * self._item_cost
-        together = 48 if count >= 384 else 6  # item vectors are read once for this many queries
-        bounds = cut(offsets_from(queries.sizes), per_query, 30, 2_000_000, together)
-        return ranking.Job(part, bounds, width)
-
-    def _top(
-        self, baskets: Any, customers: Any, n: int, *options: Any
-    ) -> tuple[np.ndarray, np.ndarray, list[Any]]:
-        if type(n) is not int or n < 1:
-            check_whole("n", n, 1, _MAX_N)
-        catalogue = self._state.catalogue
-        queries, unknown = catalogue.queries(baskets, customers)
-        filter = catalogue.filter(queries, customers, *options)
-        return *ranking.top_n(self.job(queries), n, filter, self.threads), unknown
-
-    def _batch(self, baskets: Any, customers: Any, exclude: Any, labels: Any = None) -> Batch:
-        everyone = baskets is None and customers is None
-        if everyone and not len(self.customers):
-            raise ValueError("the model's orders named no customers: give the baskets to serve")
-        return Batch.of(baskets, self.customers if everyone else customers, exclude, labels)
-
-    def _answer(
-        self,
-        batch: Batch,
-        n: int,
-        candidates: Any = None,
-        repeats: str = "allow",
-        sold_within: float | None = None,
-    ) -> pd.DataFrame:
-        options = batch.exclude, candidates, repeats, sold_within
-        return batch.frame(self.catalogue, *self._top(batch.baskets, batch.customers, n, *options))
-
-    def _in_pieces(
-        self, baskets: Any, customers: Any, n: int, exclude: Any = None, **options: Any
-    ) -> tuple[Callable[[Batch], pd.DataFrame], Iterator[Batch]]:
-        check_whole("n", n, 1, _MAX_N)
-        batch = self._batch(baskets, customers, exclude, options.pop("labels", None))
-        options["candidates"] = listed("candidates", options.get("candidates"))
-        return partial(self._answer, n=n, **options), batch.pieces(min(n, len(self.items)))
+        catalogue, _, scorer, _ = self._fitted or self._state
+        scorer, popularity = self._for_request(scorer, request), catalogue.popularity
+        fallback = None if self._scores_empty_queries else popularity
+        return scoring_job(scorer, queries, len(popularity), self._item_cost, fallback)
 
     def __getstate__(self) -> tuple[dict[str, Any], tuple[Catalogue, State] | None]:
         return self.get_params(), self._fitted and self._fitted[:2]

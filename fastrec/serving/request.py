@@ -1,24 +1,45 @@
 """What is asked of a model, in the shop's own ids."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypedDict
 
 Id = Hashable  # a whole number or text, in any of its spellings
 Items = Iterable[Id]
+Carts = Iterable[Items | None]
+
+
+@dataclass(frozen=True)
+class SharedAndOwn:
+    """Items that hold for every query, and more for some customers."""
+
+    shared: list[Id]
+    own: Mapping[Any, Items]
+
+
 # One list for all the queries, a list for each query, or a list for each customer.
-ItemLists = Items | Iterable[Items | None] | Mapping[Any, Items]
+ItemLists = Items | Iterable[Items | None] | Mapping[Any, Items] | SharedAndOwn
 
 
 class Request(NamedTuple):
-    """One query or many. The options are those of `Model.recommend`.
+    """One query or many, with the options of `Model.recommend`.
 
     Without `baskets` the carts are empty, and without `customers` they are guests'.
     """
 
-    baskets: Iterable[Items | None] | None = None
+    baskets: Carts | None = None
     customers: Iterable[Id] | None = None
     n: int = 10
     exclude: ItemLists | None = None
     candidates: ItemLists | None = None
     repeats: str = "allow"
     sold_within: float | None = None
+
+
+class Options(TypedDict, total=False):
+    """The options of a `Request`, as keyword arguments."""
+
+    exclude: ItemLists | None
+    candidates: ItemLists | None
+    repeats: str
+    sold_within: float | None

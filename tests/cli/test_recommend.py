@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fastrec as fr
-from fastrec.cli import batches
+from fastrec.serving import batches
 
 CSV = "--format", "csv"
 
@@ -38,7 +38,7 @@ def test_unknown_ids_are_named(cli, saved, file):
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "json"])
 def test_all_customers_in_several_batches(cli, saved, monkeypatch, suffix):
-    monkeypatch.setattr(batches, "QUERIES_AT_ONCE", 7)
+    monkeypatch.setattr(batches, "PIECE_ROWS", 21)
     assert cli("recommend", saved, "--all-customers", "-n", 3, "-o", f"o.{suffix}").status == 0
     written = {
         "csv": lambda: pd.read_csv("o.csv", dtype={"customer": str}),
@@ -51,7 +51,7 @@ def test_all_customers_in_several_batches(cli, saved, monkeypatch, suffix):
 
 
 def test_batches_of_guests_and_empty_batches_share_one_schema(cli, saved, file, monkeypatch):
-    monkeypatch.setattr(batches, "QUERIES_AT_ONCE", 1)
+    monkeypatch.setattr(batches, "PIECE_ROWS", 1)
     carts = file("carts.csv", "cart,customer,item\na,,i07\nb,,i06\nc,00007,i06\n")
     cli("recommend", saved, "--carts", carts, "--candidate", "i07", "-o", "o.parquet")
     table = pq.read_table("o.parquet", columns=["cart", "customer", "item"])
@@ -103,6 +103,60 @@ def test_exclusions_by_customer_and_for_everyone(cli, saved, file):
     for customer, items in {"00007": {"i02"}, "00008": {"i01"}, "00009": {"i01", "i02"}}.items():
         assert {row["item"] for row in rows if row["customer"] == customer} == items
         assert set(cli("recommend", saved, "-c", customer, *options, *CSV).column("item")) == items
+
+
+def test_candidates_by_customer(cli, saved, file):
+    def offered(text, *options):
+        asked = "--candidates-file", file("own.csv", text), *options
+        lists = {}
+        for row in cli("recommend", saved, "--all-customers", *asked).rows:
+            lists.setdefault(row["customer"], set()).add(row["item"])
+        for customer in "00007", "00009":
+            one = cli("recommend", saved, "-c", customer, *asked, *CSV)
+            assert set(one.column("item")) == lists.get(customer, set())
+        return lists
+
+    own = "customer,item\n00007,i01\n00007,i02\n00008,i03\n"
+    assert offered(own) == {"00007": {"i01", "i02"}, "00008": {"i03"}}
+    assert offered(own, "--exclude", "i01") == {"00007": {"i02"}, "00008": {"i03"}}
+    with_everyone = offered(own + ",i04\n", "--candidate", "i05")
+    assert with_everyone["00008"] == {"i03", "i04", "i05"}
+    assert with_everyone["00009"] == {"i04", "i05"}
+
+
+@pytest.mark.parametrize("flag", ["--candidates-file", "--exclude-file"])
+@pytest.mark.parametrize(
+    ("text", "refusal"),
+    [
+        ("store,sku\nN,i01\nS,i02\n", "'store'"),
+        ("sku,BranchCode,stock\ni01,1,3\ni02,2,4\n", "'BranchCode'"),
+        ("customer,item,store_id\n00007,i01,1\n00007,i02,2\n", "'store_id'"),
+        ("sku,butik\ni01,N\ni01,S\ni02,S\n", "'butik'"),
+        ("cart,item\na,i01\nb,i02\n", "column of carts"),
+        ("store,sku\nN,i01\nN,i02\n", None),
+        ("sku,supplier,price\ni01,Acme,2\ni02,Own,3\n", None),
+    ],
+)
+def test_a_column_that_divides_a_list_is_refused(cli, saved, file, flag, text, refusal):
+    result = cli("recommend", saved, "-n", 99, flag, file("list.csv", text), *CSV)
+    if refusal:
+        assert refusal in result.error
+    else:
+        assert ({"i01", "i02"} <= {*result.column("item")}) == (flag == "--candidates-file")
+
+
+def test_candidates_that_may_be_unavailable_are_refused(cli, saved, file):
+    stock = file("stock.csv", "sku,discontinued\ni01,yes\ni02,no\n")
+    assert "'discontinued'" in cli("recommend", saved, "--candidates-file", stock).error
+
+
+def test_ids_are_matched_however_a_file_spells_them(cli, file):
+    frame = pd.DataFrame({"customer": [17850, 17850, 5], "item": [1, 2, 3]})
+    fr.Popularity().fit(fr.read(frame)).save("m")
+    never = "--exclude-file", file("never.csv", "customer,item\n17850.0,1.0\n9.5,2.5\n")
+    rows = cli("recommend", "m", "--all-customers", *never).rows
+    assert [row["item"] for row in rows if row["customer"] == "17850"] == ["2", "3"]
+    assert cli("recommend", "m", "2.0", "-c", "17850", *never, *CSV).column("item") == ["3"]
 
 
 def test_history(cli, saved, file):

@@ -18,6 +18,23 @@ def test_every_spelling_finds_the_id(values, id):
     assert Ids(values).code(id) == 1
 
 
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        [17850, 17850.0, "17850", "17850.0", " 17850,00 "],
+        ["café 1", "cafe\u0301 1", "café\u00a01"],
+        ["+44", "'+44"],
+    ],
+)
+def test_spellings_match_whichever_is_the_known_one(spellings):
+    for known in spellings:
+        assert set(Ids([known]).codes(spellings)) == set(Ids([known]).codes(spellings * 200)) == {0}
+
+
+def test_an_exact_spelling_comes_first():
+    assert Ids(["1", "1.0", "=a", "'=a"]).codes(["1.0", 1.0, "'=a", "=a"]).tolist() == [1, 0, 3, 2]
+
+
 def test_leading_zeros_make_another_id():
     assert Ids(["00123", "123"]).codes(["00123", 123, "0123"]).tolist() == [0, 1, -1]
     assert Ids(["00123"]).code(123) == Ids([123]).code("00123") == -1

@@ -13,7 +13,7 @@ from shops import shop
 
 import fastrec as fr
 from fastrec.engine import products
-from fastrec.models import batches
+from fastrec.serving import batches
 
 MODELS = {
     "popularity": lambda: fr.Popularity(),

@@ -1,5 +1,6 @@
 """`fastrec recommend` and `fastrec similar`."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -18,10 +19,12 @@ from fastrec.cli.lists import (
     suggestion,
 )
 from fastrec.cli.options import FormatName, Length, Ray, Reading, Threads, in_panel
-from fastrec.cli.outputs import check_output, format_for, write
+from fastrec.cli.outputs import check_output, format_for, write, write_pieces
 from fastrec.cli.terminal import working
 from fastrec.cli.text import note
 from fastrec.data.report import counted
+from fastrec.serving.request import Options
+from fastrec.serving.writers import Piece, as_table
 
 _who = in_panel("Whom to serve")
 
@@ -122,7 +125,8 @@ def similar(
     model = load_model(path, None)
     if item not in model.catalogue.items:
         raise MisuseError(f"the model does not know the item {item!r}{suggestion(model, item)}")
-    top = model.similar_items(item, n, **limits.given(model, {}))
+    options: dict[str, Any] = {**limits.given(model, {})}
+    top = model.similar_items(item, n, **options)
     _write_list(columns_of_list(top), kind, output)
 
 
@@ -145,17 +149,15 @@ def _serve_one(
     items: list[str],
     customer: Any,
     n: int,
-    options: dict[str, Any],
+    options: Options,
     explain: bool,
     format: str,
     output: Path | None,
 ) -> None:
-    if (code := model.catalogue.customers.code(customer)) >= 0:
-        customer = model.customers[code]  # as an exclusions file would spell it
     top = model.recommend(items, customer, n, **options)
     note_unknown_items(model, items, "the cart")
     note_unknown_customers(model, [customer])
-    if code < 0 and set(items) <= set(top.unknown):
+    if customer not in model.catalogue.customers and set(items) <= set(top.unknown):
         note("with no known item or customer, these are the best sellers", "note")
     columns = columns_of_list(top)
     if explain and top.items:
@@ -175,27 +177,44 @@ def _serve_many(
     path: Path | None,
     reading: Reading,
     n: int,
-    options: dict[str, Any],
+    options: Options,
     format: str,
     output: Path | None,
     ray: str | None,
 ) -> None:
-    from fastrec.cli.batches import offers, write_folder, write_tables
-    from fastrec.data.reading import read_carts
-
-    carts = None if path is None else read_carts(path, **reading.given())
-    if carts is not None:
-        if not len(carts):
-            raise ValueError(f"{path} holds no carts")
-        note_unknown_items(model, carts.items, str(path))
-        note_unknown_customers(model, carts.customers)
-    elif not len(model.customers):
+    if path is not None:
+        queries = _read_queries(model, path, reading)
+        served, keys = counted(len(queries["labels"]), "cart"), ["cart", "customer"]
+    elif len(model.customers):
+        queries, served, keys = {}, counted(len(model.customers), "customer"), ["customer"]
+    else:
         raise MisuseError("the model's orders named no customers: give items or --carts instead")
     # A bar would be drawn over results that go to the same terminal.
     with working("recommending") if output else nullcontext():
-        if ray and output:
-            rows = write_folder(model, carts, output, n=n, ray=ray, **options)
+        if ray:
+            rows = model.recommend_parquet(output, n=n, ray=ray, **queries, **options)
         else:
-            rows = write_tables(offers(model, carts, n, **options), format, output)
-    served = counted(*((len(carts), "cart") if carts else (len(model.customers), "customer")))
+            frames = model.recommend_stream(n=n, **queries, **options)
+            rows = write_pieces(_as_tables(frames, keys), format, output)
     note(f"wrote: {counted(rows, 'recommendation')} for {served} to {output or 'standard output'}")
+
+
+def _read_queries(model: Any, path: Path, reading: Reading) -> dict[str, Any]:
+    """A file of carts as `recommend_stream` takes it. Carts without ids are counted from 1."""
+    from fastrec.data.reading import read_carts
+
+    carts = read_carts(path, **reading.given())
+    if not len(carts):
+        raise ValueError(f"{path} holds no carts")
+    note_unknown_items(model, carts.items, str(path))
+    note_unknown_customers(model, carts.customers)
+    labels = carts.ids if carts.ids.dtype.hasobject else carts.ids + 1
+    return {"baskets": carts.baskets(), "customers": carts.customers, "labels": labels}
+
+
+def _as_tables(frames: Iterable[Any], keys: list[str]) -> Iterator[Piece]:
+    for frame in frames:
+        frame.attrs = {}  # pandas would copy the unknown ids at every step
+        named = frame.rename(columns={"query": "cart"}).astype({"rank": "int32"})
+        table = as_table(named.filter([*keys, "rank", "item", "name", "score"]))
+        yield table.replace_schema_metadata()

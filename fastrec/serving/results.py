@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastrec.models.catalogue import Catalogue
-
 if TYPE_CHECKING:
     import pandas as pd
+
+    from fastrec.models.catalogue import Catalogue
 
 
 @dataclass(eq=False, repr=False, slots=True)
 class Recommendations:
     """Items, best first. `names` is None if the data had none, and `unknown` lists the ids in
-    the basket that the model has never seen."""
+    the basket, `exclude` and `candidates` that match nothing."""
 
     items: list[Any]
     scores: np.ndarray
