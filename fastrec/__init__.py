@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from fastrec.models.ranker import BasketRanker as BasketRanker
     from fastrec.models.rules import AssociationRules as AssociationRules
     from fastrec.models.storage import load as load
+    from fastrec.models.trending import Trending as Trending
     from fastrec.serving.results import Recommendations as Recommendations
 
 from fastrec.models.registry import MODULES as _MODELS

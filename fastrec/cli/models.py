@@ -13,11 +13,12 @@ from fastrec.cli.options import Ray, Seed, Threads
 from fastrec.models.registry import model_class
 
 DEFAULT = "ranker"
-BASELINES = ("popularity", "personal-frequency", "bought-together")
+BASELINES = ("popularity", "trending", "personal-frequency", "bought-together")
 # A name's class, and how it differs from that class's defaults.
 NAMES: dict[str, tuple[str, dict[str, Any]]] = {
     "ranker": ("BasketRanker", {}),
     "popularity": ("Popularity", {}),
+    "trending": ("Trending", {}),
     "personal-frequency": ("PersonalFrequency", {}),
     "bought-together": ("BoughtTogether", {}),
     "cf-cosine": ("ItemCF", {"similarity": "cosine"}),

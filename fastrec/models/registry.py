@@ -7,6 +7,7 @@ from typing import Any
 MODULES = {
     "BasketRanker": "ranker",
     "Popularity": "baselines",
+    "Trending": "trending",
     "PersonalFrequency": "baselines",
     "BoughtTogether": "baselines",
     "ItemCF": "item_cf",

@@ -17,6 +17,7 @@ from fastrec.serving import batches
 
 MODELS = {
     "popularity": lambda: fr.Popularity(),
+    "trending": lambda: fr.Trending(),
     "personal": lambda: fr.PersonalFrequency(),
     "together": lambda: fr.BoughtTogether(),
     "cosine": lambda: fr.ItemCF(),
@@ -126,8 +127,9 @@ def test_unknown_customers_and_items(model):
     alone = model.recommend(cart)
     stranger = model.recommend([*cart, "no such item", cart[0]], "no such customer")
     assert (stranger.items, stranger.unknown) == (alone.items, ["no such item"])
-    assert model.recommend().items == model.items[:10].tolist()
-    assert model.recommend(["no such item"], "nobody").items == model.items[:10].tolist()
+    assert model.recommend(["no such item"], "nobody").items == model.recommend().items
+    if not isinstance(model, fr.Trending):
+        assert model.recommend().items == model.items[:10].tolist()
     assert model.recommend_batch([["x"], ["y", "x"]]).attrs["unknown"] == ["x", "y"]
     assert model.recommend(map(str, cart), str(KNOWN[1])).items == (
         model.recommend(np.array(cart), KNOWN[1]).items
@@ -136,7 +138,7 @@ def test_unknown_customers_and_items(model):
 
 def test_an_empty_cart_is_served_from_the_customer(model, case):
     lists = {tuple(model.recommend(customer=customer).items) for customer in KNOWN[:20]}
-    assert (len(lists) == 1) == (case[0] == "popularity")
+    assert (len(lists) == 1) == (case[0] in ("popularity", "trending"))
     assert model.recommend_batch(n=1)["customer"].tolist() == KNOWN
     assert model.recommend_batch([]).empty
     assert model.score([]).shape == (0, TRAIN.n_items)
@@ -198,7 +200,7 @@ def test_a_new_customers_history(model, case):
     assert updated.recommend(customer="stranger").items == model.recommend().items
     assert np.array_equal(updated.score(CARTS, CUSTOMERS), before)
     assert "newcomer" not in model.customers.tolist()
-    if case[0] != "popularity":
+    if case[0] not in ("popularity", "trending"):
         assert updated.recommend(customer="newcomer", n=99).items != model.recommend(n=99).items
     known = shop((KNOWN[0], rare))
     with pytest.raises(ValueError, match="replace=True"):

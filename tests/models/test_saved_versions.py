@@ -60,6 +60,7 @@ def write_current_version():
     hybrid = fr.ItemCF(fr.ALS(3), walk=True)
     models = [fr.ALS(5), fr.BSFM(5), fr.AssociationRules(3), fr.BasketRanker(0.1), fr.ItemCF()]
     models += [fr.Popularity(), fr.PersonalFrequency(), fr.BoughtTogether(), fr.RandomWalk()]
+    models += [fr.Trending(30)]
     fitted = {type(model).__name__: model.fit(shop) for model in models} | {
         "Hybrid": hybrid.fit(shop)
     }
