@@ -1,7 +1,7 @@
-"""What `evaluate` and `tune` share: the held-out baskets, and cart sizes."""
+"""What `evaluate` and `tune` share: the held-out baskets, cart sizes and repeats."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -15,6 +15,17 @@ CART_SIZE_HELP = (
     "Items shown from each basket; the rest are to be found. 0 predicts the next basket, and "
     f"{LEAVE_ONE_OUT} hides one item at a time."
 )
+_EMPTY_CART_TITLES = {
+    "allow": "An empty cart (the next basket)",
+    "exclude": "New for you (an empty cart, --repeats exclude)",
+    "only": "Buy again (an empty cart, --repeats only)",
+}
+_REPEATS_TITLES = {"allow": "", "exclude": ", new items only", "only": ", repeats only"}
+
+Repeats = Annotated[
+    Literal["allow", "exclude", "only"] | None,
+    Option(help="Judge lists as recommend serves them with this rule for items bought before."),
+]
 
 
 @dataclass
@@ -55,7 +66,8 @@ def parse_cart_size(text: str) -> int | None:
     return int(text)
 
 
-def cart_title(size: int | str | None) -> str:
-    if not isinstance(size, int):
-        return "All but one item in the cart"
-    return f"{counted(size, 'item')} in the cart" if size else "An empty cart (the next basket)"
+def task_title(size: int | str | None, repeats: str) -> str:
+    if size == 0:
+        return _EMPTY_CART_TITLES[repeats]
+    items = counted(size, "item") if isinstance(size, int) else "All but one item"
+    return f"{items} in the cart{_REPEATS_TITLES[repeats]}"

@@ -9,10 +9,10 @@ from fastrec.data.baskets import Baskets
 from fastrec.evaluation.measure import (
     Models,
     Pair,
-    carry_out,
     check_confidence,
     chosen_pairs,
     comparable,
+    measure_plan,
     named,
 )
 from fastrec.evaluation.plan import Plan, several
@@ -46,4 +46,4 @@ def compare(
         metrics = ["HLU", *(f"R@{n}" for n in several("at", options.get("at", 10)))]
     plan = Plan(train, test, metrics=metrics, **options)
     metrics = comparable(plan, plan.metrics)
-    return carry_out(plan, models, fit, ray).compare(metrics, pairs=pairs, confidence=confidence)
+    return measure_plan(plan, models, fit, ray).compare(metrics, pairs=pairs, confidence=confidence)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from fastrec.data.baskets import Baskets
-from fastrec.evaluation.measure import Models, carry_out, check_confidence, named
+from fastrec.evaluation.measure import Models, check_confidence, measure_plan, named
 from fastrec.evaluation.plan import Plan
 
 
@@ -16,6 +16,7 @@ def evaluate(
     *,
     metrics: str | Sequence[str] | None = None,
     cart_size: int | Sequence[int | None] | None = None,
+    repeats: str | Sequence[str] = "allow",
     at: int | Sequence[int] = 10,
     by: str | Sequence[str] = (),
     weight: str | None = None,
@@ -31,6 +32,10 @@ def evaluate(
     for leave-one-out) adds an index level, as does `by`: "item" splits the hidden items into
     repeats and new ones, and "customer" the baskets into known customers' and guests'.
 
+    `repeats` judges the lists that `recommend` serves with it: "exclude" for items new to the
+    customer, and "only" for those bought in `train`. A hidden item that the rule forbids does not
+    count. A list of rules adds an index level.
+
     `at` gives the n of R@n, NDCG@n and coverage@n; or `metrics` names the only ones to compute.
     `weight` is "basket" or "item": what counts equally in HLU and R@n. It defaults to "item" for
     leave-one-out, as in the papers, and to "basket" otherwise. Columns such as `R@10 low` and
@@ -40,6 +45,14 @@ def evaluate(
     if confidence is not None:
         check_confidence(confidence)
     plan = Plan(
-        train, test, metrics=metrics, cart_size=cart_size, at=at, by=by, weight=weight, seed=seed
+        train,
+        test,
+        metrics=metrics,
+        cart_size=cart_size,
+        repeats=repeats,
+        at=at,
+        by=by,
+        weight=weight,
+        seed=seed,
     )
-    return carry_out(plan, named(models), fit, ray).table(confidence)
+    return measure_plan(plan, named(models), fit, ray).table(confidence)

@@ -1,6 +1,5 @@
 """One fit and one scoring of each model, from which come both its metrics and its comparisons."""
 
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -12,6 +11,7 @@ from fastrec.data.baskets import Baskets
 from fastrec.engine import cluster
 from fastrec.engine.progress import steps
 from fastrec.evaluation import bootstrap
+from fastrec.evaluation.leakage import check_unseen
 from fastrec.evaluation.metrics import Ratio
 from fastrec.evaluation.plan import Case, Outcomes, Plan, is_several, several
 from fastrec.models.base import Model
@@ -78,7 +78,8 @@ class Measurements:
         return list(next(iter(self.outcomes.values())))
 
     def _labels(self, case: Case) -> dict[str, Any]:
-        labels = dict(zip(("cart_size", "segment"), case, strict=True))
+        task, segment = case
+        labels = task._asdict() | {"segment": segment}
         return {level: labels[level] for level in self.plan.levels}
 
 
@@ -92,10 +93,10 @@ def measure(
     **options: Any,
 ) -> Measurements:
     """Fit and score each model once. Takes the options of `evaluate`, less `confidence`."""
-    return carry_out(Plan(train, test, **options), named(models), fit, ray)
+    return measure_plan(Plan(train, test, **options), named(models), fit, ray)
 
 
-def carry_out(
+def measure_plan(
     plan: Plan, models: Mapping[str, Model], fit: bool = True, ray: str | None = None
 ) -> Measurements:
     """The one loop over models, behind `evaluate`, `compare` and `tune`.
@@ -104,12 +105,8 @@ def carry_out(
     """
     check_flag("fit", fit)
     distinct = list(dict.fromkeys(models.values()))
-    for model in () if fit else distinct:
-        if plan.test.was_seen_by(model):  # also refuses an unfitted model before any is scored
-            message = (
-                f"{model!r} seems fitted on the test baskets too, which flatters it: fit on train"
-            )
-            warnings.warn(message, stacklevel=3)
+    for model in () if fit else distinct:  # also refuses an unfitted one before any is scored
+        check_unseen(model, plan.test.train, plan.test.baskets)
     with cluster.on_ray(ray):
         tasks = [(replace(model) if fit else model, fit) for model in distinct]
         results = cluster.spread(Plan.measure, plan, tasks)

@@ -9,6 +9,7 @@ import numpy as np
 from fastrec.evaluation.protocols import Hidden, TestSet
 
 HALF_LIFE = 5
+HLU_DEPTH = 100  # a later rank is worth under a ten-millionth of the first
 
 
 class Ratio(NamedTuple):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -10,11 +11,12 @@ import numpy as np
 
 from fastrec.data.baskets import Baskets
 from fastrec.evaluation import bootstrap
-from fastrec.evaluation.asker import Asker
-from fastrec.evaluation.metrics import Ranked, Ratio
+from fastrec.evaluation.metrics import HLU_DEPTH, Ranked, Ratio
 from fastrec.evaluation.protocols import SEGMENTS, Hidden, TestSet
+from fastrec.evaluation.target_ranks import TargetRanker
 from fastrec.models.base import Model, check_baskets
-from fastrec.options import check_choice, check_whole
+from fastrec.options import check_choice, check_whole, option
+from fastrec.serving.filters import REPEATS
 
 LEAVE_ONE_OUT = "all but one"
 HIT_RATES = ("bHR(pop)", "bHR(rnd)", "wHR(loo)", "macroHR(loo)")
@@ -25,13 +27,20 @@ _AT_N = re.compile(r"(R|NDCG|coverage)@([1-9][0-9]{0,8})")
 
 
 class Outcome(NamedTuple):
-    """One model under one cart size, on one segment."""
+    """One model at one task, on one segment."""
 
     ratios: dict[str, Ratio]  # pooled into the bootstrap's groups
     facts: dict[str, float]  # coverage, counts and times
 
 
-Case = tuple[int | str, str]  # a cart size and a segment
+class Task(NamedTuple):
+    """One kind of list, such as "new for you": an empty cart, with repeats excluded."""
+
+    cart_size: int | str
+    repeats: str
+
+
+Case = tuple[Task, str]  # the second is a segment
 Outcomes = dict[Case, Outcome]
 
 
@@ -45,6 +54,7 @@ class Plan:
         *,
         metrics: str | Sequence[str] | None = None,
         cart_size: int | Sequence[int | None] | None = None,
+        repeats: str | Sequence[str] = "allow",
         at: int | Sequence[int] = 10,
         by: str | Sequence[str] | None = (),
         weight: str | None = None,
@@ -63,14 +73,44 @@ class Plan:
         for kind in () if by is None else by if is_several(by) else [by]:
             check_choice("by", kind, SEGMENTS)
             self.segments |= {name: self.test.segment(name) for name in SEGMENTS[str(kind)]}
-        self.hidden = {LEAVE_ONE_OUT if n is None else n: self._protocols(n) for n in sizes}
-        if not any(each["ranked"].targets.any() for each in self.hidden.values()):
+        self.hidden: dict[Task, dict[str, Hidden]] = {}
+        self._listed = {"cart_size": is_several(cart_size), "repeats": is_several(repeats)}
+        for size, rule in product(sizes, several("repeats", repeats)):
+            self.add(size, rule)
+        self._check_targets()
+
+    def add(self, cart_size: int | None, repeats: str) -> None:
+        """One more task, to be measured with the same fits."""
+        check_choice("repeats", repeats, REPEATS)
+        protocols = self._protocols(cart_size)
+        self.hidden[Task(LEAVE_ONE_OUT if cart_size is None else cart_size, repeats)] = protocols
+
+    @property
+    def levels(self) -> list[str]:
+        """What the results are indexed by, besides the model."""
+        shown = [
+            name
+            for name, values in zip(Task._fields, zip(*self.hidden, strict=True), strict=True)
+            if self._listed[name] or len(set(values)) > 1
+        ]
+        return [*shown, "segment"] if len(self.segments) > 1 else shown
+
+    def _check_targets(self) -> None:
+        hidden = {task: each["ranked"].targets for task, each in self.hidden.items()}
+        if not any(targets.any() for targets in hidden.values()):
             raise ValueError(
-                f"no test basket has more items than the cart: the largest has {test.sizes.max()}. "
-                "Use a smaller cart_size; 0 predicts the next basket"
+                "no test basket has more items than the cart: the largest has "
+                f"{self.test.sizes.max()}. Use a smaller {option('cart_size')}; 0 predicts the "
+                "next basket"
             )
-        shown = {"cart_size": is_several(cart_size), "segment": len(self.segments) > 1}
-        self.levels = [level for level in shown if shown[level]]
+        counted = (_both(hidden[task], self.test.allowed(task.repeats)) for task in hidden)
+        if not any(each is None or each.any() for each in counted):
+            repeats = next(iter(hidden)).repeats
+            raise ValueError(
+                f"{option('repeats', repeats)} leaves nothing to find: "
+                f"{'no' if repeats == 'only' else 'every'} hidden item is one that its customer "
+                "bought in the training baskets"
+            )
 
     def _cutoffs(self, *kinds: str) -> list[int]:
         matches = filter(None, map(_AT_N.fullmatch, self.metrics))
@@ -92,24 +132,30 @@ class Plan:
         if fit:
             model = replace(model).fit(self.test.train)
         fit_time = perf_counter() - started if fit else np.nan
-        asker, outcomes = Asker(model, self.test.baskets), {}
-        for size, protocols in self.hidden.items():
+        ranker, outcomes = TargetRanker(model, self.test.baskets), {}
+        for task in self.hidden:
             started = perf_counter()
-            segments = dict(self._segments(asker, protocols))
+            segments = dict(self._segments(ranker, task))
             times = dict(zip(TIMES, (fit_time, perf_counter() - started), strict=True))
             for segment, (ratios, facts) in segments.items():
-                outcomes[size, segment] = Outcome(ratios, facts | times)
+                outcomes[task, segment] = Outcome(ratios, facts | times)
         return outcomes
 
-    def _segments(self, asker: Asker, hidden: dict[str, Hidden]) -> Iterator[tuple[str, Outcome]]:
+    def _segments(self, ranker: TargetRanker, task: Task) -> Iterator[tuple[str, Outcome]]:
+        hidden, allowed = self.hidden[task], self.test.allowed(task.repeats)
         asked = {key: each for key, each in hidden.items() if key != "offered"}
         covered = self._cutoffs("coverage")
-        ranks, offers = asker.ask([*asked.values()], hidden["offered"], max(covered, default=0))
+        # The hit rates look no further than the top 3.
+        depth = max([HLU_DEPTH if "HLU" in self.metrics else 3, *self._cutoffs("R", "NDCG")])
+        ranks, offers = ranker.ranks(
+            [*asked.values()], hidden["offered"], max(covered, default=0), task.repeats, depth
+        )
         leaves_one_out = hidden["ranked"].one_at_a_time
         by_basket = self.weight == "basket" or (self.weight is None and not leaves_one_out)
         for segment, mask in self.segments.items():
             ranked = {
-                key: Ranked(self.test, each, ranks[each], mask) for key, each in asked.items()
+                key: Ranked(self.test, each, ranks[each], _both(mask, allowed))
+                for key, each in asked.items()
             }
             main = ranked.pop("ranked")
             ratios = {key: each.basket_hit_rate() for key, each in ranked.items()}
@@ -117,7 +163,7 @@ class Plan:
             for n in covered:
                 shown = offers[:, :n].compress(main.targets > 0, axis=0)
                 offered = np.count_nonzero(np.bincount(shown.ravel() + 1)[1:])
-                share = offered / len(asker.model.items) if len(shown) else np.nan
+                share = offered / len(ranker.model.items) if len(shown) else np.nan
                 facts[f"coverage@{n}"] = 100 * share
             facts["baskets"] = int(np.count_nonzero(main.targets))
             facts["hidden"] = int(main.targets.sum())
@@ -129,6 +175,11 @@ class Plan:
             kept = [name for name in self.metrics if name in ratios]
             pooled = {name: bootstrap.pooled(ratios[name], self.groups) for name in kept}
             yield segment, Outcome(pooled, facts)
+
+
+def _both(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
+    """The entries in both masks, where None stands for all."""
+    return second if first is None else first if second is None else first & second
 
 
 def _metric_names(metrics: Any, at: Any, leaves_one_out: bool) -> list[str]:
@@ -144,7 +195,9 @@ def _metric_names(metrics: Any, at: Any, leaves_one_out: bool) -> list[str]:
                 "R@n, NDCG@n and coverage@n with a number for n"
             )
         if name in HIT_RATES and not leaves_one_out:
-            raise ValueError(f"{name} hides items in its own way: leave out cart_size, or use R@10")
+            raise ValueError(
+                f"{name} hides items in its own way: leave out {option('cart_size')}, or use R@10"
+            )
     return names
 
 

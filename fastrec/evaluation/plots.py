@@ -107,5 +107,8 @@ def _label(key: object, levels: Sequence[object]) -> str:
     parts = [" ".join(str(part).split()) for part in (key if isinstance(key, tuple) else [key])]
     if levels[0] == "cart_size":
         parts[0] = f"cart of {parts[0]}"
+    if "repeats" in levels:
+        place = list(levels).index("repeats")
+        parts[place] = f"repeats: {parts[place]}"
     short = [f"{part[:_LONGEST_LABEL]}…" if len(part) > _LONGEST_LABEL else part for part in parts]
     return " · ".join(short)

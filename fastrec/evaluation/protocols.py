@@ -10,7 +10,6 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.data.baskets import Baskets
-from fastrec.models.base import Model
 from fastrec.models.catalogue import lines_sold
 
 SEGMENTS = {"item": ("repeat items", "new items"), "customer": ("known customers", "guests")}
@@ -39,12 +38,6 @@ class TestSet:
         self._lines = np.append(lines, 0)[self._item_in_train]
         self.share = (self._lines / lines.sum()).take(test.item_codes)
 
-    def was_seen_by(self, model: Model) -> bool:
-        """Whether a fitted model counts, for every item, the lines of both training and test."""
-        catalogue = model.catalogue
-        seen = np.append(catalogue.popularity, 0)[catalogue.items.codes(self.baskets.items)]
-        return bool((seen >= (self._lines + lines_sold(self.baskets)).astype(np.float32)).all())
-
     def leave_one_out(self) -> Hidden:
         return Hidden(self._of_size(2), one_at_a_time=True)
 
@@ -69,6 +62,10 @@ class TestSet:
         if name in SEGMENTS["item"]:
             return self._is_repeat == (name == "repeat items")
         return (self._customer_in_train >= 0)[self.basket_of] == (name == "known customers")
+
+    def allowed(self, repeats: str) -> np.ndarray | None:
+        """The mask of the entries that may be offered under this rule, or None for all."""
+        return None if repeats == "allow" else self._is_repeat == (repeats == "only")
 
     def _of_size(self, smallest: int) -> np.ndarray:
         return (self.sizes >= smallest).take(self.basket_of)

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fastrec.data.baskets import Baskets
-from fastrec.evaluation.measure import carry_out, check_confidence, check_model
+from fastrec.evaluation.measure import check_confidence, check_model, measure_plan
 from fastrec.evaluation.plan import Plan, is_several, several
 from fastrec.models.base import Model, check_baskets
+from fastrec.options import option
 
 MAX_SETTINGS = 10_000
 
@@ -29,6 +30,7 @@ def tune(
     metric: str | None = None,
     validation_size: float = 0.2,
     cart_size: int | None = None,
+    repeats: str = "allow",
     weight: str | None = None,
     confidence: float | None = 0.95,
     seed: int = 0,
@@ -39,26 +41,30 @@ def tune(
     Each is fitted on the earlier baskets of `train` and scored by `metric` (by default HLU) on the
     last `validation_size` of them. "similarity.factors" names a setting of a setting. `results`
     has a row for each combination, best first: its settings, then `evaluate`'s columns for the
-    metric. `best` is the first of them, fitted on all of `train`. `ray` spreads the
-    combinations over a cluster.
+    metric. `best` is the first of them, fitted on all of `train`. `cart_size`, `repeats` and
+    `weight` are `evaluate`'s. `ray` spreads the combinations over a cluster.
     """
     check_model(model)
     check_baskets("train", train)
     if confidence is not None:
         check_confidence(confidence)
     metric = "HLU" if metric is None else metric
-    if is_several(metric) or is_several(cart_size):
-        raise ValueError(f"tune takes one metric and one cart_size, not {metric!r}, {cart_size!r}")
+    for name, value in {"metric": metric, "cart_size": cart_size, "repeats": repeats}.items():
+        if is_several(value):
+            raise ValueError(f"tune takes one {option(name)}, not {value!r}")
     settings = _combinations(grid)
     candidates = {str(row): configured(model, each) for row, each in enumerate(settings)}
     try:
         split = train.split(validation_size)
     except ValueError as error:
-        raise ValueError(str(error).replace("test_size", "validation_size")) from None
-    plan = Plan(*split, metrics=metric, cart_size=cart_size, weight=weight, seed=seed)
+        message = str(error).replace(option("test_size"), option("validation_size"))
+        raise ValueError(message) from None
+    plan = Plan(
+        *split, metrics=metric, cart_size=cart_size, repeats=repeats, weight=weight, seed=seed
+    )
     if metric in ("bHR(pop)", "bHR(rnd)") and not plan.test.random_three().targets.any():
         raise ValueError(f"{metric} needs validation baskets of 4 or more items: use HLU")
-    scores = carry_out(plan, candidates, ray=ray).table(confidence).reset_index(drop=True)
+    scores = measure_plan(plan, candidates, ray=ray).table(confidence).reset_index(drop=True)
     results = pd.DataFrame(settings, dtype=object).join(scores)
     results = results.sort_values(metric, ascending=False, kind="stable")
     best = candidates[str(results.index[0])].fit(train)

@@ -52,7 +52,7 @@ def test_a_setting_may_be_a_tuple(shop):
         ({"seed": range(200), "threads": range(1, 200)}, {}, "39,800 combinations"),
         ({"seed": range(10**12)}, {}, "combinations"),
         ({"alpha": [0.5]}, {"metric": "fit (s)"}, "there is no metric"),
-        ({"alpha": [0.5]}, {"cart_size": [0, 1]}, "one metric and one cart_size"),
+        ({"alpha": [0.5]}, {"cart_size": [0, 1]}, "takes one cart_size"),
         ({"alpha": [0.5]}, {"validation_size": 1.5}, "validation_size must be"),
     ],
 )

@@ -71,11 +71,3 @@ def test_a_home_folder_path(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     MODEL.save("~/shop.fastrec")
     assert fr.load("~/shop.fastrec").items.tolist() == MODEL.items.tolist()
-
-
-@pytest.mark.filterwarnings("error")
-def test_evaluating_a_model_that_saw_the_test_baskets_warns():
-    train, test = SHOP.split(0.5)
-    fr.evaluate(fr.Popularity().fit(train), train, test, fit=False)
-    with pytest.warns(UserWarning, match="fitted on the test baskets"):
-        fr.evaluate(MODEL, train, test, fit=False)

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from enum import StrEnum
+from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from fastrec.cli.holdout import CART_SIZE_HELP, Holdout, cart_title, parse_cart_size
+from fastrec.cli.holdout import CART_SIZE_HELP, Holdout, Repeats, parse_cart_size, task_title
 from fastrec.cli.inputs import read_orders
 from fastrec.cli.models import BASELINES, CHOICES, DEFAULT, Training
 from fastrec.cli.options import Files, Filters, Format, Length, OutFolder, Reading
@@ -16,6 +17,10 @@ from fastrec.cli.terminal import columns_of, heading, paragraph, show_frame, wor
 from fastrec.cli.text import note
 from fastrec.data.report import counted
 from fastrec.options import check_whole
+
+if TYPE_CHECKING:
+    from fastrec.evaluation.measure import Measurements
+    from fastrec.evaluation.plan import Task
 
 _FIGURE = "comparison.png"
 
@@ -40,6 +45,7 @@ def evaluate(
             "--cart-size", metavar="N", help=f"{CART_SIZE_HELP} Repeatable.", show_default="1, 3, 0"
         ),
     ] = None,
+    repeats: Repeats = None,
     by: Annotated[
         list[Segment] | None,
         Option(
@@ -56,13 +62,14 @@ def evaluate(
     reading: Reading,
     filters: Filters,
 ) -> None:
-    """Test models on the latest orders, beside three baselines.
+    """Test models on the latest orders, beside four baselines.
 
     Models learn from the earlier baskets. They see a few items of each later
-    basket and must find the rest. Every basket counts equally.
+    basket and must find the rest. Every basket counts equally. With
+    customers, "new for you" and "buy again" lists are judged too.
     """
-    from fastrec.evaluation.measure import measure
-    from fastrec.evaluation.plan import MAX_CUTOFF
+    from fastrec.evaluation.measure import measure_plan
+    from fastrec.evaluation.plan import MAX_CUTOFF, Plan
 
     check_whole("n", n, 1, MAX_CUTOFF)  # the library calls it `at`, which here is --split-at
     models = training.models(_listed(names) or [DEFAULT])
@@ -71,18 +78,22 @@ def evaluate(
     sizes = [parse_cart_size(size) for size in _listed(cart_sizes)]
     check_folder(out, [*files, filters.drop_file])
     train, test = holdout.split(read_orders(files, reading, filters))
+    sizes = sizes or _usual_sizes(train, test)
     with working("evaluating"):
-        measured = measure(
-            models,
+        plan = Plan(
             train,
             test,
-            cart_size=sizes or _usual_sizes(train, test),
+            cart_size=sizes,
+            repeats=repeats or "allow",
             at=n,
             by=[kind.value for kind in by or ()],
             weight="basket",
             seed=training.seed,
-            ray=training.ray,
         )
+        if repeats is None and 0 in sizes and train.n_customers:
+            plan.add(0, "exclude")
+            plan.add(0, "only")
+        measured = measure_plan(plan, models, ray=training.ray)
         results = measured.table()
     if out is not None:  # before anything is printed, which a closed pipe would cut short
         _save(results, out)
@@ -90,8 +101,8 @@ def evaluate(
         _show(measured, results, n)
     else:
         write(columns_of(results), format)
-        for size in measured.plan.hidden:
-            note(f"{cart_title(size)}: {verdict(measured, size, f'R@{n}')}")
+        for task in plan.hidden:
+            note(f"{task_title(*task)}: {verdict(measured, task, f'R@{n}')}")
 
 
 def _listed(values: list[str] | None) -> list[str]:
@@ -114,17 +125,18 @@ def _save(results: Any, out: Path) -> None:
         note(f"wrote: {out / _FIGURE}")
 
 
-def _show(measured: Any, results: Any, n: int) -> None:
+def _show(measured: "Measurements", results: Any, n: int) -> None:
     recall = f"R@{n}"
     paragraph(
         f"In percent. {recall}: hidden items found in the top {n}, with its 95% interval. NDCG and "
         "HLU also reward an early place. Coverage: the catalogue's share that is ever offered."
     )
-    for case, block in results.groupby(level=measured.plan.levels, sort=False):
-        size, segment = (*case, "all")[:2] if isinstance(case, tuple) else (case, "all")
+    cases = product(measured.plan.hidden, measured.plan.segments)
+    blocks = results.groupby(level=measured.plan.levels, sort=False)
+    for (task, segment), (_, block) in zip(cases, blocks, strict=True):
         baskets = int(block["baskets"].iloc[0])
         where = "" if segment == "all" else f", {segment}"
-        heading(f"{cart_title(size)}{where}: {counted(baskets, 'basket')}")
+        heading(f"{task_title(*task)}{where}: {counted(baskets, 'basket')}")
         if not baskets:
             continue
         block = block.droplevel(measured.plan.levels).sort_values(recall, ascending=False)
@@ -134,20 +146,20 @@ def _show(measured: Any, results: Any, n: int) -> None:
         shown.insert(1, "interval", [_interval(low, high) for low, high in bounds])
         show_frame(shown)
         if segment == "all":
-            print(verdict(measured, size, recall))
+            print(verdict(measured, task, recall))
 
 
 def _interval(low: float, high: float) -> str | None:
     return f"{low:.1f} to {high:.1f}" if low <= high else None
 
 
-def verdict(measured: Any, size: int | str, metric: str) -> str:
+def verdict(measured: "Measurements", task: "Task", metric: str) -> str:
     """Whether the best model beats the best baseline, allowing for how many were tried."""
-    case = size, "all"
+    case = task, "all"
     outcomes = {name: {case: each[case]} for name, each in measured.outcomes.items()}
     ratios = {name: each[case].ratios[metric] for name, each in outcomes.items()}
     if not ratios[BASELINES[0]].baskets:
-        return "no test basket is large enough."
+        return "no test basket has an item to find."
     ranked = sorted(ratios, key=lambda name: -ratios[name].percent)
     baseline = next(name for name in ranked if name in BASELINES)
     rivals = [name for name in ranked if name not in BASELINES]
@@ -156,9 +168,11 @@ def verdict(measured: Any, size: int | str, metric: str) -> str:
     pairs = [(name, baseline) for name in rivals]
     best = replace(measured, outcomes=outcomes).compare(metric, pairs=pairs).iloc[0]
     if not best["significant"]:
-        outcome = "does not clearly beat"
+        outcome, advice = "does not clearly beat", f" Here --model {baseline} will do."
+    elif best["difference"] < 0:
+        outcome, advice = "loses to", f" Here use --model {baseline}."
     else:
-        outcome = "beats" if best["difference"] > 0 else "loses to"
+        outcome, advice = "beats", ""
     chance = "p < 0.001" if best["p"] < 0.001 else f"p = {best['p']:.2g}"
     gap = f"{best['difference']:+.2f} {metric}, {chance}"
-    return f"{rivals[0]} {outcome} the best baseline, {baseline} ({gap})."
+    return f"{rivals[0]} {outcome} the best baseline, {baseline} ({gap}).{advice}"

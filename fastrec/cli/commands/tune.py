@@ -9,9 +9,10 @@ import fastrec
 from fastrec.cli.holdout import (
     CART_SIZE_HELP,
     Holdout,
-    cart_title,
+    Repeats,
     parse_cart_size,
     share_or_count,
+    task_title,
 )
 from fastrec.cli.inputs import read_orders
 from fastrec.cli.models import DEFAULT, ModelName, Training, having, key_and_value, parse_values
@@ -40,6 +41,7 @@ def tune(
     cart_size: Annotated[
         str | None, Option(metavar="N", help=CART_SIZE_HELP, show_default="1")
     ] = None,
+    repeats: Repeats = None,
     validation_size: Annotated[
         float, Option(metavar="SHARE", help="The share of the training baskets to choose on.")
     ] = 0.2,
@@ -63,7 +65,9 @@ def tune(
         grid.setdefault(key, []).extend(parse_values(values))
     size = parse_cart_size(cart_size) if cart_size else None if metric in HIT_RATES else 1
     train, test = holdout.split(read_orders(files, reading, filters))
-    options: dict[str, Any] = {"cart_size": size, "weight": "basket", "seed": training.seed}
+    repeats = repeats or "allow"
+    options: dict[str, Any] = {"cart_size": size, "repeats": repeats, "weight": "basket"}
+    options["seed"] = training.seed
     with working("tuning"):
         share = share_or_count(validation_size)
         results, best = fastrec.tune(
@@ -73,7 +77,7 @@ def tune(
 
     columns = columns_of(results)
     if format == "table":
-        heading(f"{cart_title(size)}, on the validation baskets, in percent")
+        heading(f"{task_title(size, repeats)}, on the validation baskets, in percent")
         shown = {key: values for key, values in columns.items() if key.startswith((metric, "fit"))}
         show_table({key: list(map(_typed, columns[key])) for key in grid} | shown, len(grid))
     else:

@@ -11,9 +11,11 @@ from fastrec.engine.sparse import Csr
 from fastrec.evaluation.protocols import Hidden
 from fastrec.models.base import Model
 from fastrec.models.queries import Queries
+from fastrec.serving.filters import restrictions_of
+from fastrec.serving.request import Request
 
 
-class Asker:
+class TargetRanker:
     """Puts test baskets to a fitted model, in the model's own codes."""
 
     def __init__(self, model: Model, baskets: Baskets) -> None:
@@ -24,13 +26,15 @@ class Asker:
         keys = self._customers.astype(np.int64) << 32 | np.arange(len(baskets))
         self._order = np.sort(keys).astype(np.int32)
 
-    def ask(
-        self, protocols: Sequence[Hidden], offered: Hidden, n: int
+    def ranks(
+        self, protocols: Sequence[Hidden], offered: Hidden, n: int, repeats: str, depth: int
     ) -> tuple[dict[Hidden, np.ndarray], np.ndarray]:
         """For each protocol the rank of each test entry, 0 for a miss or a non-target; and each
         basket's top `n` under the protocol `offered`, padded with −1.
 
-        All the queries go in one pass, by customer, so that what is personal is summed once.
+        The lists are those that `recommend` serves with `repeats`. A rank beyond `depth` may be
+        given as a miss. All the queries go in one pass, by customer, so that what is personal is
+        summed once.
         """
         protocols = [*dict.fromkeys([offered, *protocols] if n else protocols)]
         masks = np.array([each.targets for each in protocols]).view(np.uint8)
@@ -46,13 +50,11 @@ class Asker:
         if not n:
             list_of[:] = -1
         lists = np.full((len(self._order), min(n, width)), -1, np.int32)
-        job, ranks = self.model.job(queries), np.zeros(masks.shape, np.int32)
+        request = Request(repeats=repeats)
+        restrictions = restrictions_of(request, self.model.catalogue, queries.customers, {})
+        job, filter = self.model.job(queries, request), restrictions.filter(queries)
+        ranks = np.zeros(masks.shape, np.int32)
         ranks.reshape(-1)[places] = ranking.ranks(
-            job,
-            native.Filter([queries.carts()]),
-            (starts, targets),
-            list_of,
-            lists,
-            self.model.threads,
+            job, filter, (starts, targets), list_of, lists, self.model.threads, depth
         )
         return dict(zip(protocols, ranks, strict=True)), lists
