@@ -20,6 +20,9 @@ class Claim(NamedTuple):
         rows = comparisons[comparisons.index.droplevel("metric").isin(self.pairs)]
         return rows.xs(self.metric, level="metric", drop_level=False) if self.metric else rows
 
+    def verdict(self, comparisons: pd.DataFrame) -> str:
+        return _verdict(self.text, self.rows(comparisons))
+
 
 def judge(
     measured: Measurements, claims: Sequence[Claim], metrics: Sequence[str]
@@ -32,7 +35,7 @@ def judge(
     others = [name for name in measured.outcomes if name != RANKER]
     pairs = [pair for claim in claims for pair in claim.pairs] + [(RANKER, name) for name in others]
     comparisons = measured.compare(metrics, pairs=pairs)
-    notes = [_verdict(claim.text, claim.rows(comparisons)) for claim in claims]
+    notes = [claim.verdict(comparisons) for claim in claims]
     notes.append(_verdict(f"{RANKER} beats the best other model", ranker_lead(comparisons)))
     return comparisons, notes
 

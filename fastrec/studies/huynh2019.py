@@ -18,6 +18,7 @@ from fastrec.models.item_cf import ItemCF
 from fastrec.models.ranker import BasketRanker
 from fastrec.studies import huynh_figures
 from fastrec.studies.claims import Claim, judge, lead_table
+from fastrec.studies.clusters import compare_clusters
 from fastrec.studies.study import (
     RANKER,
     Source,
@@ -63,8 +64,12 @@ def run(
     threads: int | None = None,
     seed: int = 0,
     figures: bool = False,
+    clusters: bool = False,
 ) -> Study:
-    """The thesis's table. `data` is the path of your own copy of Ta-Feng, or its baskets."""
+    """The thesis's table. `data` is the path of your own copy of Ta-Feng, or its baskets.
+
+    `figures` also draws the thesis's figures, and `clusters` answers its closing question.
+    """
     contenders = models(threads, seed)
     if figures:
         plots.canvas()
@@ -90,6 +95,13 @@ def run(
         **lead_table(comparisons),
     }
     details, pictures = {"comparisons": comparisons}, {}
+    if clusters:
+        plain = replace(_cf("bipartite"), threads=threads, seed=seed)
+        both = {"CF(bn)": plain, "CF(bn)+BSRW": replace(plain, walk=True)}
+        scores, differences, verdicts = compare_clusters(both, train, test, METRICS, seed)
+        details |= {"clusters": scores, "cluster-comparisons": differences}
+        tables["Within clusters of customers"] = scores[list(METRICS)]
+        notes += verdicts
     if figures:
         details["walk-grid"] = walk_grid(train, test, threads, seed)
         pictures = huynh_figures.draw(measured.plan.test, details["walk-grid"])

@@ -84,10 +84,25 @@ def test_evaluate_leads_with_short_carts_and_fits_the_terminal(cli, orders):
         "1 item in the cart, known customers: 96 baskets",
         "1 item in the cart, guests: 24 baskets",
     ]
-    assert titles[-1].startswith("An empty cart")
+    lists = [title.split(" (")[0] for title in titles[6::3]]
+    assert lists == ["An empty cart", "New for you", "Buy again"]
     wide = cli("evaluate", orders, "--cart-size", "loo").out.splitlines()
     assert max(len(line) for line in wide if "best baseline" not in line) <= 80
     assert sum(line.startswith("ranker  ") for line in wide) == 2
+
+
+def test_evaluate_judges_new_for_you_and_buy_again_where_there_are_customers(cli, orders):
+    asked, rules = ("evaluate", orders, "-m", "trending", *CSV), ["allow", "exclude", "only"]
+    rows = [
+        row for row in cli(*asked).rows if (row["model"], row["cart_size"]) == ("trending", "0")
+    ]
+    expected = fr.evaluate(fr.Trending(), *fr.read(orders).split(), cart_size=0, repeats=rules)
+    assert [row["repeats"] for row in rows] == rules
+    found = [float(row["R@10"] or "nan") for row in rows]
+    assert found == pytest.approx(expected["R@10"].tolist(), nan_ok=True)
+    only = cli(*asked, "--cart-size", 0, "--repeats", "only").rows
+    assert [row["R@10"] for row in only if row["model"] == "trending"] == [rows[2]["R@10"]]
+    assert "repeats" not in cli(*asked, "--customer-column", "none").rows[0]
 
 
 def test_the_verdict_can_go_each_way(cli, orders, file):
@@ -96,6 +111,7 @@ def test_the_verdict_can_go_each_way(cli, orders, file):
 
     weak = verdict(orders, 3, "-m", "als", "--set", "factors=1")
     assert weak.startswith("als loses to the best baseline, bought-together (-")
+    assert weak.endswith("Here use --model bought-together.")
     assert verdict(orders, 3, "-m", "popularity").startswith("bought-together is the best baseline")
     # Any two items of a basket settle the third, while one says nothing: only rules can tell.
     triples = [f"a{a},b{b},c{(a + b) % 5}\n" for a in range(5) for b in range(5)]
@@ -136,11 +152,10 @@ def test_reproduce_passes_its_options_and_prints_every_cell(cli, monkeypatch):
     monkeypatch.setattr(huynh2019, "run", run)
     options = "--data", "d.csv", "--published-split", "--seed", 2, "--threads", 1, "--out", "o"
     out = cli("reproduce", "huynh2019", *options).out
-    assert calls == [
-        {"data": Path("d.csv"), "published_split": True, "seed": 2, "threads": 1, "figures": True}
-    ]
+    given = {"data": Path("d.csv"), "published_split": True, "seed": 2, "threads": 1}
+    assert calls == [given | {"figures": True, "clusters": True}]
     assert max(map(len, out.splitlines())) <= 80
     assert all(name in out and str(values[0]) in out for name, values in figures.items())
     assert Path("o/results.csv").read_text().startswith("model,")
     assert cli("reproduce", "huynh2019", *CSV).column("model") == list(frame.index)
-    assert not calls[-1]["figures"]
+    assert not calls[-1]["figures"] and not calls[-1]["clusters"]

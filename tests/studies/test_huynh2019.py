@@ -36,7 +36,7 @@ def whole():
 
 @pytest.fixture(scope="module")
 def study(whole):
-    return huynh2019.run(whole, figures=True)
+    return huynh2019.run(whole, figures=True, clusters=True)
 
 
 def assert_near(results, references, tolerances):
@@ -72,7 +72,7 @@ def test_rows_on_the_published_split(whole, monkeypatch):
     assert_near(study.results, PUBLISHED_SPLIT, TOLERANCES)
     assert "the published one" in study.summary[-1]
     assert not study.figures
-    assert "walk-grid" not in study.details
+    assert list(study.details) == ["comparisons"]
     assert study.notes[-1].startswith("BasketRanker beats the best other model: contradicted")
 
 
@@ -110,7 +110,7 @@ def test_the_default_bsfm(study):
 def test_what_a_terminal_shows(study):
     assert study.notes[0].startswith("CF beats pop: holds.")
     assert study.notes[1].startswith("The walk beats plain CF: not shown.")
-    main, *_, lead = study.tables.values()
+    main, _, lead, _ = study.tables.values()
     assert list(main.loc["CF(bn)"])[1::2] == [16.75, 31.88, 5.79]
     others = study.results.drop("BasketRanker")
     assert lead["baseline"].to_dict() == others[COLUMNS[:3]].idxmax().to_dict()
@@ -122,6 +122,16 @@ def test_the_grid_holds_the_tables_own_point(study):
     grid = study.details["walk-grid"]
     assert len(grid.drop_duplicates()) == 27
     assert list(grid.loc[0.7, 0.1]) == list(study.results.loc["CF(bn)+BSRW", grid.columns])
+
+
+def test_clusters_are_set_against_the_tables_own_rows(study):
+    scores = study.details["clusters"]
+    for name, note in zip(["CF(bn)", "CF(bn)+BSRW"], study.notes[-2:], strict=True):
+        assert list(scores.loc[name, COLUMNS[:3]]) == list(study.results.loc[name, COLUMNS[:3]])
+        rows = [name, *(f"{name}, {count} clusters" for count in (2, 4, 8))]
+        assert scores.loc[rows, "wHR(loo)"].is_monotonic_decreasing
+        assert note.startswith(f"Clustering improves {name}: contradicted.")
+    assert len(study.details["cluster-comparisons"]) == 18
 
 
 def test_files(study, tmp_path):

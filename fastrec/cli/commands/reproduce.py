@@ -38,8 +38,9 @@ def reproduce(
     if published_split and name != "huynh2019":
         raise MisuseError(f"--published-split is for huynh2019; {name} has only its paper's split")
     check_folder(out, [data])
-    options = {"published_split": True} if published_split else {}
-    options["figures"] = out is not None and can_draw()
+    options = {"figures": out is not None and can_draw()}
+    if name == "huynh2019":
+        options |= {"published_split": published_split, "clusters": out is not None}
     with working(name):
         run = import_module(f"fastrec.studies.{name}").run
         study = run(data=data, threads=threads, seed=seed, **options)
