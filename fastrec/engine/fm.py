@@ -15,6 +15,7 @@ from fastrec.engine.dense import aligned_zeros, fill_normal
 from fastrec.engine.fm_batches import shard_count
 from fastrec.engine.sparse import Csr
 from fastrec.engine.threads import cut, run
+from fastrec.options import option
 
 MAX_FACTORS = 1024
 INITIAL_SUM = 0.1
@@ -62,7 +63,8 @@ class Machine:
             results += self._round(batch, len(results), self._shards[:count])
         wrong, tuples = np.sum(results, axis=0)
         if not wrong <= _DIVERGED * tuples:
-            raise FloatingPointError(f"training diverged at learning_rate={self.rate:g}: lower it")
+            rate = option("learning_rate", float(f"{self.rate:g}"))
+            raise FloatingPointError(f"training diverged at {rate}: lower it")
 
     def _round(
         self, batch: Callable[[int, int], native.Batch], first: int, shards: list[native.Shard]

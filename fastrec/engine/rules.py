@@ -11,6 +11,7 @@ import numpy as np
 
 from fastrec.engine.sparse import Csr, offsets_from, row_sums, transpose
 from fastrec.engine.threads import cut, run
+from fastrec.options import option
 
 # Arranging this many rules takes about 1.5 GB.
 MAX_RULES = 30_000_000
@@ -74,8 +75,8 @@ def frequent_itemsets(
     )
     if support > min_support:
         raise ValueError(
-            f"min_support={min_support} gives more than {MAX_RULES:,} rules, too many to hold in "
-            f"memory: use a higher one, such as min_support={support}"
+            f"{option('min_support', min_support)} gives more than {MAX_RULES:,} rules, too many "
+            f"to hold in memory: use a higher one, such as {option('min_support', support)}"
         )
     return itemsets
 

@@ -15,6 +15,7 @@ from fastrec.engine.inverse import invert
 from fastrec.engine.products import Matrix, dense_product, fits_dense, neighbours_kept, top_product
 from fastrec.engine.sparse import Csr, add, diagonal, inverse_power, row_sums, scaled, transpose
 from fastrec.engine.threads import cut, run
+from fastrec.options import option
 
 SOLVERS = ("auto", "inverse", "iterative")
 # A pruned walk's entries a row, those of its steps after the first, and the weight it stops at.
@@ -36,8 +37,8 @@ def walk_matrix(
     items = matrix.width
     if solver == "inverse" and not fits_dense(items):
         raise ValueError(
-            f"solver='inverse' needs {4 * items**2 / 2**30:.1f} GB for {items:,} items, "
-            "above the limit of 0.5 GB: use solver='auto'"
+            f"{option('solver', 'inverse')} needs {4 * items**2 / 2**30:.1f} GB for "
+            f"{items:,} items, above the limit of 0.5 GB: use {option('solver', 'auto')}"
         )
     by_item = transpose(matrix, threads)
     sums = row_sums(matrix, threads)

@@ -42,8 +42,8 @@ def test_top_product_keeps_the_best_with_ties_to_lower_columns(
 def test_top_product_obeys_a_filter(density):
     left, right = random_matrix(20, 12, 0.4), random_matrix(12, 2001, density)
     excluded, allowed = random_matrix(20, 2001, 0.3, seed=5), np.arange(2001) % 3 > 0
-    ceiling = np.where(allowed, np.inf, -np.inf).astype(np.float32)
-    filter = native.Filter([native.Lists(as_csr(excluded))], None, ceiling)
+    mask = np.where(allowed, np.inf, -np.inf).astype(np.float32)
+    filter = native.Filter([native.Lists(as_csr(excluded))], None, mask)
     result = products.top_product(as_csr(left), as_csr(right), 5, 1, filter, ranked=True)
     assert_best_entries(result, (left @ right) * (excluded == 0) * allowed, 5, True)
 
