@@ -8,7 +8,7 @@ _SAME_NAME = (
     *("date_format", "layout", "item_separator", "separator", "encoding", "sheet", "dayfirst"),
     *("since", "until", "min_item_buyers", "min_basket_size", "max_basket_size"),
     *("min_customer_baskets", "test_size", "validation_size", "cart_size", "metric"),
-    *("sold_within", "threads", "seed", "top", "published_split", "data", "ray"),
+    *("repeats", "sold_within", "threads", "seed", "top", "published_split", "data", "ray"),
 )
 FLAGS = {
     **{role: f"--{role}-column" for role in COLUMNS},
