@@ -15,6 +15,8 @@ FLAGS = {
     **{name: f"--{name.replace('_', '-')}" for name in _SAME_NAME},
     "drop_items": "--drop-item",
     "guests": "--guest",
+    "keep_statuses": "--keep-status",
+    "drop_statuses": "--drop-status",
     "n": "-n",
     "at": "--split-at",
     "replace": "--replace-history",

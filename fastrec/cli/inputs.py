@@ -35,7 +35,7 @@ def read_orders(files: Sequence[Path], reading: Reading, filters: Filters) -> Ba
 
 def read_options(reading: Reading, filters: Filters) -> dict[str, Any]:
     dropped = [*(filters.drop_items or ()), *read_items(filters.drop_file, ANY_QUANTITY)]
-    return reading.given() | {"drop_items": dropped or None}
+    return reading.given() | {"drop_items": dropped or None, "until": filters.until}
 
 
 def filtered(baskets: Baskets, filters: Filters) -> Baskets:

@@ -59,12 +59,20 @@ class Reading:
     time_column: Annotated[str | None, _column("The date.")] = None
     name_column: Annotated[str | None, _column("The item's name.")] = None
     quantity_column: Annotated[str | None, _column("0 or less is no purchase.")] = None
-    status_column: Annotated[str | None, _column("Marks cancelled orders.")] = None
+    status_column: Annotated[str | None, _column("Statuses or events.")] = None
     price_column: Annotated[str | None, _column("Used by inspect.")] = None
     dayfirst: Annotated[
         bool | None, _reading(None, "How to read 01/02/2024.", "--dayfirst/--monthfirst")
     ] = None
     date_format: Annotated[str | None, _reading("FORMAT", "Such as %d.%m.%y.")] = None
+    keep_statuses: Annotated[
+        list[str] | None,
+        _reading("TEXT", "A status that is a purchase. Repeatable.", "--keep-status"),
+    ] = None
+    drop_statuses: Annotated[
+        list[str] | None,
+        _reading("TEXT", "A status that is no purchase. Repeatable.", "--drop-status"),
+    ] = None
     guests: Annotated[
         list[str] | None, _reading("ID", "A customer id that means nobody. Repeatable.", "--guest")
     ] = None

@@ -10,6 +10,7 @@ from fastrec._kernels import native
 from fastrec.engine.sparse import offsets_from
 
 _ROWS_AT_ONCE = 1 << 16
+_TABLE_ENTRIES = 1 << 23  # a table beats hashing while it is this small, or near the keys' size
 
 
 def run_starts(values: np.ndarray) -> np.ndarray:
@@ -67,3 +68,25 @@ def first_of(groups: np.ndarray, n: int) -> np.ndarray:
     first = np.full(n + 1, len(groups), dtype=np.int32)
     np.minimum.at(first, groups, np.arange(len(groups), dtype=np.int32))
     return first[:n]
+
+
+def factorize(keys: np.ndarray) -> tuple[np.ndarray, int]:
+    """A code for each integer, in order of first appearance, and the number of codes."""
+    low, high = (int(keys.min()), int(keys.max())) if len(keys) else (0, 0)
+    if high - low < max(8 * len(keys), min(64 * len(keys), _TABLE_ENTRIES)):
+        return native.number_keys(np.ascontiguousarray(keys, np.int64), low, high - low + 1)
+    import pyarrow as pa
+
+    encoded = pa.array(keys).dictionary_encode()
+    return encoded.indices.to_numpy(), len(encoded.dictionary)
+
+
+def factorize_pairs(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, int]:
+    """The same for pairs of codes, either of which may be -1."""
+    return factorize(a.astype(np.int64) * (int(b.max(initial=0)) + 2) + b)
+
+
+def places_in_runs(values: np.ndarray) -> np.ndarray:
+    """For each value, how many equal ones come right before it."""
+    at = np.arange(len(values))
+    return at - np.maximum.accumulate(at * run_starts(values))

@@ -20,7 +20,7 @@ def test_inspect(cli, orders):
     seen = cli(
         "inspect", orders, "--drop-item", "POST", "--until", "2024-01-02", "--format", "json"
     )
-    assert seen.json["left_out"] == {"drop_items": 200}
+    assert seen.json["left_out"] == {"drop_items": 200, "after --until 2024-01-02": 2368}
     assert seen.json["after_filters"]["baskets"] == 8
     assert cli("inspect", orders, "--top", 1, *CSV).column("name") == ["Postage"]
 

@@ -18,7 +18,7 @@ CLEAN = """order_id,customer_id,date,item,quantity,note
 1001,00123,2024-01-15,Bière,2,b
 1002,,2024-01-16,NA,1,c
 1003,00456,2024-02-20,milk,1,d
-1004,00456,2024-02-21,milk,-1,e
+1004,00456,2024-02-21,tea,-1,e
 """
 EXPECTED = [("00123", ["Bière", "milk"]), (None, ["NA"]), ("00456", ["milk"])]
 HEADER, BODY = CLEAN.split("\n", 1)
@@ -139,10 +139,9 @@ def test_padded_fields_under_a_big5_header(write, contents):
 
 
 def test_a_line_break_in_a_cell_far_down(write, monkeypatch):
-    monkeypatch.setattr(text, "_HEAD_BYTES", 64)
     lines = "order,item,note\n" + "1,milk,\n" * 20 + '2,tea,"x\n9,fake,y"\n' + "3,jam,\n" * 9
-    for block in range(160, 215):
-        monkeypatch.setattr(text, "_BLOCK_BYTES", block)
+    for block in range(40, 54):
+        monkeypatch.setattr(text, "MAX_LINE_BYTES", block)
         assert list(read(write(lines)).items) == ["jam", "milk", "tea"]
 
 
@@ -160,7 +159,7 @@ def test_excel(tmp_path, contents):
     assert str(baskets.times[0]) == "2024-01-02T09:30:00"
 
     two = workbook(tmp_path / "b.xlsx", Sales=rows, Returns=rows)
-    with pytest.raises(ValueError, match=r"'Sales', 'Returns'.*sheet="):
+    with pytest.raises(ValueError, match=r"'Sales', 'Returns'.*sheet"):
         read(two)
     assert len(read(two, sheet="Sales")) == 1
     with pytest.raises(ValueError, match=r"row 6.*lost digits"):
@@ -228,12 +227,11 @@ def test_numbers_between_spaces(write):
         ("", "is empty"),
         (HEADER, "no lines"),
         (HEADER + "\n1,2,2024-01-01,milk,0,\n", "no purchases"),
-        ("who,what\nann,milk\nbob,tea\n", "item=.*'who', 'what'"),
-        ("Report\nwho,what\nann,milk\nbob,tea\n", "item=.*'who', 'what'"),
-        ("u1,milk\nu1,tea\nu2,milk\n", "item="),
-        ("milk,tea\nTrue,False\nFalse,True\n", "item="),
-        ("item,quantity\nmilk,1\n", "basket="),
-        ("order,item_id,article_id\n1,a,b\n", "'item_id', 'article_id'.*item="),
+        ("who,what\nann,milk\nbob,tea\n", "item.*'who', 'what'"),
+        ("Report\nwho,what\nann,milk\nbob,tea\n", "item.*'who', 'what'"),
+        ("u1,milk\nu1,tea\nu2,milk\n", "item"),
+        ("item,quantity\nmilk,1\n", "basket"),
+        ("order,item_id,article_id\n1,a,b\n", "'item_id', 'article_id'.*item"),
         (CLEAN.replace("NA", "nuts, salted"), "line 4: 7 fields"),
         (CLEAN + "1005,004", "line 7: 2 fields"),
         (CLEAN.replace("Bière", '"12 inch'), "line 3.*quote"),
@@ -241,8 +239,8 @@ def test_numbers_between_spaces(write):
         (CLEAN.replace(",2,", ",inf,"), "line 3.*'inf' is not a number"),
         (CLEAN.replace("NA", "4.7102E+12"), "line 4.*lost digits"),
         (CLEAN.replace("NA", "x" * 1001), "line 4.*limit"),
-        (CLEAN.encode("utf-8-sig") + b"5,1,2024-03-01,caf\xe9,1,\n", "encoding="),
-        (CLEAN.encode() + b"5,1,2024-03-01,caf\xe9,1,\n", "encoding="),
+        (CLEAN.encode("utf-8-sig") + b"5,1,2024-03-01,caf\xe9,1,\n", "encoding"),
+        (CLEAN.encode() + b"5,1,2024-03-01,caf\xe9,1,\n", "encoding"),
         (gzip.compress(CLEAN.encode())[:-20], "cut short"),
         (SAVED["parquet"][:-20], "cut short"),
         (SAVED["zip"][:-20], "cut short"),

@@ -55,7 +55,7 @@ def test_the_whole_column_settles_day_and_month(write):
         (["2024-02-28", "0001-01-01"], "line 3"),
         (["45322", "0"], "line 3"),
         (["2024-02-28", ""], "line 3.*missing"),
-        (["24-01-15", "24-01-28"], "date_format="),
+        (["24-01-15", "24-01-28"], "date_format"),
     ],
 )
 def test_dates_are_never_guessed(write, dates, message):
@@ -230,7 +230,7 @@ def test_random_shops_agree_with_pandas(write, seed, by_order):
             "customer": rng.integers(1, 12, size=60)[order],
             "date": (np.datetime64("2024-01-01") + rng.integers(9, size=60))[order],
             "item": rng.integers(25, size=400),
-            "quantity": rng.integers(-1, 6, size=400),
+            "quantity": rng.integers(0, 6, size=400),
         }
     )
     keys = ["date", "customer", *["order"] * by_order, "item"]

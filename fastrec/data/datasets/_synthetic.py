@@ -10,6 +10,7 @@ from fastrec.data.ids import Ids
 from fastrec.data.limits import MAX_LINES, check_lines
 from fastrec.data.report import Report
 from fastrec.engine.sparse import offsets_from
+from fastrec.options import check_number, check_whole
 
 _START = np.datetime64("2024-01-01", "s")
 _BASKETS_AT_ONCE = 1 << 15
@@ -39,14 +40,9 @@ def synthetic(
         "lines": lines,
         "days": days,
     }.items():
-        if not isinstance(value, int | np.integer) or not 1 <= value <= MAX_LINES:
-            raise ValueError(
-                f"{name} must be a whole number from 1 to {MAX_LINES:,}, not {value!r}"
-            )
-    if not 0 <= guests <= 1:
-        raise ValueError(f"guests must be a share from 0 to 1, not {guests!r}")
-    if not basket_size >= 1:
-        raise ValueError(f"basket_size must be 1 or more, not {basket_size!r}")
+        check_whole(name, value, 1, MAX_LINES)
+    check_number("guests", guests, 0, 1)
+    check_number("basket_size", basket_size, 1, MAX_LINES)
     check_lines(max(lines, customers, items), "such a shop")
 
     rng = np.random.default_rng(seed)

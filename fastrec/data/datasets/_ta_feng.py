@@ -13,6 +13,7 @@ from pathlib import Path
 
 from fastrec.data.baskets import Baskets
 from fastrec.data.files import atomic_write
+from fastrec.options import check_choice
 
 FILE_NAME = "ta_feng_all_months_merged.csv"
 SHA256 = "1d575e5d0b7207d7706d22ca56c7535886fff8175ca5537a310333a4ab7a7b67"
@@ -33,8 +34,7 @@ def ta_feng(item: str = "subclass", path: str | os.PathLike[str] | None = None) 
     """
     from fastrec.data.reading import read
 
-    if item not in _ITEM_COLUMNS:
-        raise ValueError(f"item must be 'subclass' or 'product', not {item!r}")
+    check_choice("item", item, _ITEM_COLUMNS)
     return read(ta_feng_path(path), item=_ITEM_COLUMNS[item])
 
 

@@ -1,8 +1,8 @@
 """From a shop's export to `Baskets`.
 
-sources (text, excel, typed) -> `Table` -> lines (headers, choice) -> `Lines` -> purchases,
-customers, dates and orders -> `Baskets`. Columns stay dictionary-encoded throughout, so whatever
-looks at a value's text does so once per distinct value.
+sources (delimited, excel, typed) -> `Table` -> parts and lines (words, choice, lists) -> `Lines`
+-> purchases, statuses, orders and sequence -> `Baskets`. Columns stay dictionary-encoded
+throughout, so whatever looks at a value's text does so once per distinct value.
 """
 
 from fastrec.data.reading.carts import Carts, read_carts

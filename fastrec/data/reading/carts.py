@@ -1,7 +1,5 @@
 """Files of carts to recommend for, and of customers with items."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, Unpack
@@ -11,12 +9,10 @@ import pyarrow as pa
 
 from fastrec.data.grouping import first_of
 from fastrec.data.reading.column import Column
-from fastrec.data.reading.headers import roles_of
-from fastrec.data.reading.identifiers import without_guests
 from fastrec.data.reading.lines import NoLinesError, load_lines
 from fastrec.data.reading.options import Options, checked
 from fastrec.data.reading.orders import group_runs
-from fastrec.data.reading.purchases import data_lines, drop_returns
+from fastrec.data.reading.purchases import data_lines, take_returns
 from fastrec.data.reading.runs import find_runs
 from fastrec.engine.sparse import offsets_from
 
@@ -72,11 +68,9 @@ def read_carts(source: Any, **options: Unpack[Options]) -> Carts:
             lines.columns["basket"] = Column.of(pa.array(np.arange(len(lines))))
         lines.columns.setdefault("item", Column.blank(len(lines)))
         real = data_lines(lines)
-        lines.clean_ids(real)
-        if known := lines.columns.get("customer"):
-            lines.columns["customer"] = without_guests(known, options.get("guests"), lines.notes)
+        lines.clean_ids(real, options.get("guests"), of_orders=False)
         keep = real & lines.columns["item"].filled
-        drop_returns(lines, keep)
+        take_returns(lines, keep)
         runs = find_runs(lines, real, keep, options)
         cart, n = group_runs(lines, runs)
 
@@ -97,9 +91,5 @@ def read_carts(source: Any, **options: Unpack[Options]) -> Carts:
         customers=spelt("customer", runs.customer[first]),
         offsets=offsets_from(np.bincount(carts, minlength=n)[present]),
         items=spelt("item", item_codes),
-        unused_columns=[
-            name
-            for name in lines.header
-            if name and name not in lines.chosen.values() and "numbered" not in roles_of(name)
-        ],
+        unused_columns=lines.unused_columns,
     )

@@ -1,121 +1,220 @@
-"""Which column fills which role."""
-
-from __future__ import annotations
+"""Which columns could fill which role, judged by the header and the first rows."""
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
+from itertools import groupby
 
 from fastrec.data.reading.dates import looks_like_clock, looks_like_date
-from fastrec.data.reading.headers import column_error, key, names_a_list, positions_named, roles_of
+from fastrec.data.reading.grid import NOT_AN_ITEM, are_baskets, are_numbered
 from fastrec.data.reading.options import NAMEABLE, Options, named_columns
-from fastrec.data.reading.table import Table
+from fastrec.data.reading.table import Table, column_error, listing
+from fastrec.data.reading.words import VALUES, key, positions_named, roles_of, spellings
+from fastrec.options import option
 
-Candidates = dict[str, list[tuple[int, int]]]  # role -> (rank, position), the surest first
+Positions = dict[str, list[tuple[int, int]]]  # role -> (rank, position), the surest first
 
-_OTHER_DATES = re.compile("birth|dob|signup|regist|join|since|expir|updat|modif|export|geburt")
-_SWITCHED_OFF_WITH = {
-    "time": ["clock"],
-    "quantity": ["amount", "price"],
-    "status": ["cancelled", "returned"],
-}
-_TO_FRAME = ["basket", "customer", "item", "time", "count"]
+MARKS = ("status", "kind", "event", "bought", "cancelled", "returned")
+GIVEN, GUESSED = (
+    -9,
+    99,
+)  # the ranks of a column that the caller named, and of one with no usual name
+TO_FRAME = ["basket", "customer", "item", "time", "count"]
+
+_SWITCHED_OFF_WITH = {"time": ["clock", "visit"], "quantity": ["amount", "price"], "status": MARKS}
+_TICKS = {*VALUES["yes"], *VALUES["no"]}
 
 
-def candidates(table: Table, options: Options, with_prices: bool = False) -> Candidates:
-    """The columns worth loading for each role, judged by the header and the first rows."""
-    found: Candidates = defaultdict(list)
-    for at, name in enumerate(table.header):
-        for role, rank in roles_of(name).items():
-            found[role].append((rank, at))
-    _add_conventions(table, found)
+def roles_in(table: Table, options: Options) -> set[str]:
+    """The roles that a table's header and the caller's names can fill."""
+    roles = {"item" if role == "numbered" else role for role in _by_name(table)}
+    named = named_columns(options)
+    return roles | {role for role in named if positions_named(named[role], table.header)}
+
+
+def candidates(table: Table, options: Options, with_prices: bool = False) -> Positions:
+    """The columns worth loading for each role."""
+    found = _by_name(table)
     _sort_out_times(table, found)
-
     named = {role: _position(table, role, name) for role, name in named_columns(options).items()}
-    for role in list(found):
+    for role in found.keys() - {"visit"}:
         found[role] = sorted(each for each in found[role] if each[1] not in named.values())
-    for role in NAMEABLE:
-        if options.get(role) is False:
-            for off in (role, *_SWITCHED_OFF_WITH.get(role, ())):
-                found[off] = []
-    found.update({role: [(0, at)] for role, at in named.items()})
+    for role in (role for role in NAMEABLE if options.get(role) is False):
+        found.update({off: [] for off in (role, *_SWITCHED_OFF_WITH.get(role, ()))})
+    for role, at in named.items():
+        own = [mark for mark in MARKS if role == "status" and mark in roles_of(table.header[at])]
+        found[role] = []
+        found[own[0] if own else role] = [(GIVEN, at)]
 
     if "item" in named:
         found["numbered"] = []
         # The products' names do not describe categories or brands.
-        coarser = "item" not in roles_of(table.header[named["item"]]) and _has_item_ids(table)
-        if coarser and "name" not in named:
+        has_ids = any("item" in each and "name" not in each for each in map(roles_of, table.header))
+        if has_ids and "item" not in roles_of(table.header[named["item"]]) and "name" not in named:
             found["name"] = []
-    elif len(found["numbered"]) > 1:
+    elif len(found["numbered"]) > 1 or (found["numbered"] and not found["item"]):
         found["item"], found["name"] = [], []
-    elif not found["item"]:  # a column "basket" that holds the items themselves
+    elif found["item"]:
+        found["numbered"] = []
+    elif spread := _items_across(table, options, set(named.values())):
+        across = {at for each in spread.values() for _, at in each}
+        for role in found:
+            found[role] = [each for each in found[role] if each[1] not in across]
+        found.update(spread)
+    else:  # a column "basket" that holds the items themselves
         found["item"] = [each for each in found["basket"] if _holds_lists(table, each[1])]
         found["basket"] = [each for each in found["basket"] if each not in found["item"]]
-    if len(found["numbered"]) < 2:
-        found["numbered"] = []
+
     if not with_prices:  # then money matters only as the sign of a return
         if found["quantity"] or found["amount"]:
             found["price"] = []
         if found["quantity"]:
             found["amount"] = []
-    for role in ("amount", "price", "store", "till", "clock"):
+    for role in ("amount", "price", "store", "till", "clock", "visit", "line", "parent"):
         del found[role][1:]
     if not found["basket"]:
         found["store"], found["till"] = [], []
+    if not found["parent"]:
+        found["line"] = []
     return {role: columns for role, columns in found.items() if columns}
 
 
-def _has_item_ids(table: Table) -> bool:
-    """Whether the table has a column of item ids that its product names would belong to."""
-    roles = [roles_of(name) for name in table.header]
-    return any("item" in each and "name" not in each for each in roles)
+def names_a_list(name: str) -> bool:
+    return key(name) in spellings("LIST|basket|cart")
+
+
+def _by_name(table: Table) -> Positions:
+    found: Positions = defaultdict(list)
+    for at, name in enumerate(table.header):
+        for role, rank in roles_of(name).items():
+            found[role].append((rank, at))
+    keys = [key(name) for name in table.header]
+    if keys == TO_FRAME:
+        found["count"].append((0, keys.index("count")))
+    if "lineitemname" in keys and "name" in keys:  # Shopify calls the order's number its name
+        found["basket"].append((-1, keys.index("name")))
+    if "id" in keys and "basket" not in found:
+        nested = any(re.search(r"(items|products|lines)\.", name) for name in table.header)
+        title = key(re.split(r"[/\\]|, sheet", table.name)[-1])
+        if nested or ("item" not in found and title.startswith((*spellings("ORDER"),))):
+            found["basket"].append((0, keys.index("id")))  # a record for each order
+    return found
 
 
 def _holds_lists(table: Table, at: int) -> bool:
-    return names_a_list(table.header[at]) and not any(map(str.isdigit, table.samples[at]))
+    return names_a_list(table.header[at]) and not any(map(str.isdigit, table.sample(at)))
 
 
 def _position(table: Table, role: str, name: str) -> int:
     positions = positions_named(name, table.header)
     if len(positions) == 1:
         return positions[0]
-    problem = f"there is no column {name!r} for {role}="
+    problem = f"there is no column {name!r} for {option(role)}"
     if positions:
-        problem = (
-            f"several columns are called {name!r}: give its place, as {role}='#{positions[0] + 1}'"
-        )
+        place = option(role, f"#{positions[0] + 1}")
+        problem = f"several columns are called {name!r}: give its place, as {place}"
     raise column_error(table.name, problem, table.header)
 
 
-def _add_conventions(table: Table, found: Candidates) -> None:
-    keys = [key(name) for name in table.header]
-    if keys == _TO_FRAME:
-        found["count"].append((0, keys.index("count")))
-    if "lineitemname" in keys and "name" in keys:  # Shopify calls the order's number its name
-        found["basket"].append((-1, keys.index("name")))
-    lines_nest = any(
-        re.search(r"(items|products|lines)\.", table.header[at]) for _, at in found["item"]
-    )
-    if "id" in keys and lines_nest and not found["basket"]:  # a record per order
-        found["basket"].append((0, keys.index("id")))
+def _mostly(table: Table, at: int, test: Callable[[str], object]) -> bool:
+    sample = table.sample(at)[:20]
+    return 2 * sum(bool(test(value)) for value in sample) > len(sample)
 
 
-def _sort_out_times(table: Table, found: Candidates) -> None:
+def _sort_out_times(table: Table, found: Positions) -> None:
     """Tell times of day from dates, and find a date under an unusual name by its values."""
     named, found["time"] = found["time"], []
+    in_months = "month" in map(key, table.header)
     for rank, at in named:
-        sample = table.samples[at][:20]
-        if sample and 2 * sum(map(looks_like_clock, sample)) > len(sample):
+        name = key(table.header[at])
+        digits = [re.fullmatch(r"\d{1,2}([0-5]\d){0,2}", value) for value in table.sample(at)]
+        as_1430 = len(named) > 1 and "date" not in name and name.endswith("time") and all(digits)
+        if as_1430 or _mostly(table, at, looks_like_clock):
             found["clock"].append((rank, at))
         elif (
-            key(table.header[at]) not in ("day", "data")
-            or any(map(looks_like_date, sample))
-            or (sample and all(map(str.isdigit, sample)) and max(map(int, sample)) > 31)
+            name not in ("day", "data")
+            or _mostly(table, at, looks_like_date)
+            or (name == "day" and not in_months and _mostly(table, at, str.isdigit))
         ):
             found["time"].append((rank, at))
-    if found["time"]:
-        return
-    for at, name in enumerate(table.header):
-        sample = table.samples[at][:20]
-        dated = 2 * sum(map(looks_like_date, sample)) > len(sample)
-        if dated and not roles_of(name) and not _OTHER_DATES.search(key(name)):
-            found["time"].append((0, at))
+    if all(key(table.header[at]) == "day" for _, at in found["time"]):
+        found["time"] = [
+            (GUESSED, at)
+            for at, name in enumerate(table.header)
+            if not roles_of(name)
+            and not any(word in key(name) for word in VALUES["other_dates"])
+            and _mostly(table, at, looks_like_date)
+        ] or found["time"]
+
+
+def _items_across(table: Table, options: Options, named: set[int]) -> Positions:
+    """The columns of a one-hot matrix, or those of a frame that has a basket in each row."""
+    free = [at for at in range(len(table.header)) if at not in named]
+    cells = {at: [value.lower() for value in table.sample(at)] for at in free}
+    ticks = {at for at in free if _TICKS.issuperset(cells[at])}
+    # Numbers of units serve as ticks too, where most of them are 0.
+    counts = {at for at in free if "0" in cells[at] and all(map(str.isdigit, cells[at]))}
+    if 2 * sum(cells[at].count("0") for at in counts) > len(counts) * len(table.head):
+        ticks |= counts
+    ticks -= {
+        at
+        for at in ticks
+        if not table.header[at] or (at < 2 and "basket" in roles_of(table.header[at]))
+    }
+    others = [at for at in free[1:] if at not in ticks and not roles_of(table.header[at])]
+    if len(ticks) > 1 and not others and table.head and not table.header[0].startswith("#"):
+        return {"ticked": [(0, at) for at in sorted(ticks)]}
+    rows = [[row[at] for at in free if at < len(row)] for row in table.head]
+    unnamed = not named and not table.is_csv and not any(map(roles_of, table.header))
+    if options.get("layout") == "baskets" or (unnamed and rows and are_baskets(rows)):
+        return {"numbered": [(0, at) for at in free[bool(rows) and are_numbered(rows) :]]}
+    return {}
+
+
+def refusal(table: Table, options: Options, lacking: str) -> ValueError:
+    """The error for a table with no column for a role, with the options that would read it."""
+    header, found = table.header, candidates(table, options)
+    taken = {at for each in found.values() for _, at in each}
+    samples = {at: table.sample(at) for at in range(len(header)) if at not in taken}
+    ids = [
+        at
+        for at, sample in samples.items()
+        if sample
+        and not any(
+            looks_like_date(v) or re.fullmatch(r".*\d:\d\d.*|-?\d+[.,]\d*[1-9]\d*", v)
+            for v in sample
+        )
+    ]
+    changes = {at: len(list(groupby(samples[at]))) for at in ids}
+    guesses = {}
+    if ids and not {"basket", "customer"} & found.keys():  # it stays the same for a few rows
+        guesses["basket"] = min(
+            ids,
+            key=lambda at: (
+                changes[at] in (1, len(samples[at])),
+                changes[at] > len(set(samples[at])),
+                at,
+            ),
+        )
+    if (rest := [at for at in ids if at not in guesses.values()]) and "item" not in found:
+        guesses["item"] = max(
+            rest, key=lambda at: (not NOT_AN_ITEM.fullmatch(samples[at][0]), changes[at])
+        )
+    labels = [
+        f"#{at + 1}" if name.isdigit() or not name else name for at, name in enumerate(header)
+    ]
+    placed = labels[0] == "#1" == header[0] or all(map(str.isdigit, header))
+    problem = f"no column has a usual name for the {lacking}: name it with {option(lacking)}"
+    if placed:
+        problem = (
+            f"there is no header, so give the places of {option('basket')} and {option('item')}"
+        )
+    if lacking in guesses:
+        problem += (
+            f", as in {' and '.join(option(role, labels[at]) for role, at in guesses.items())}"
+        )
+    if placed and len(ids) == len(header):
+        problem += f". If each row lists a basket's items, give {option('layout', 'baskets')}"
+    if placed and table.head:
+        return ValueError(f"{table.name}: {problem}. The first row is {listing(table.head[0])}")
+    return column_error(table.name, problem, header)

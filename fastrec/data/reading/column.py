@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastrec._kernels import native
 from fastrec.data.grouping import compact
 
-_TABLE_ENTRIES = 1 << 23  # a table beats hashing while it is this small, or near the keys' size
+Complain = Callable[[int, str], Exception]  # a line and what is wrong with it
+
 _PADDING = " \t\r\n\0\x1a\u00a0\u2007\u202f\u3000\u200b\ufeff"
 
 
@@ -34,7 +35,10 @@ class Column:
         if pa.types.is_dictionary(array.type):
             chunks = [(chunk.indices, chunk.dictionary) for chunk in array.chunks]
             return _joined([Column(_codes(at), values) for at, values in chunks])._cleaned()
-        encoded = _plain(array).dictionary_encode()
+        # Text is narrowed only once encoded, since a whole column of it can pass 2 GB.
+        is_text = array.type in (pa.large_string(), pa.string_view())
+        array = array.cast(pa.large_string()) if is_text else _plain(array)
+        encoded = array.dictionary_encode()
         codes = np.concatenate([_codes(chunk.indices) for chunk in encoded.chunks])
         return Column(codes, encoded.chunks[-1].dictionary)._cleaned()
 
@@ -106,6 +110,14 @@ class Column:
     def at(self, line: int) -> Any:
         return None if self.codes[line] < 0 else self.values[int(self.codes[line])].as_py()
 
+    def refuse(
+        self, per_value: np.ndarray, among: np.ndarray, noun: str, problem: str, complain: Complain
+    ) -> None:
+        """Raise an error for the first of the lines `among` that has a marked value."""
+        if per_value.any() and (lines := self.where(per_value) & among).any():
+            line = int(lines.argmax())
+            raise complain(line, f"{noun} {self.at(line)!r:.60} {problem}")
+
     def _cleaned(self) -> Column:
         values = _plain(self.values)
         if pa.types.is_string(values.type):
@@ -121,18 +133,12 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
     return found.fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def factorize(keys: np.ndarray) -> tuple[np.ndarray, int]:
-    """A code for each integer, in order of first appearance, and the number of codes."""
-    low, high = (int(keys.min()), int(keys.max())) if len(keys) else (0, 0)
-    if high - low < max(8 * len(keys), min(64 * len(keys), _TABLE_ENTRIES)):
-        return native.number_keys(np.ascontiguousarray(keys, np.int64), low, high - low + 1)
-    encoded = pa.array(keys).dictionary_encode()
-    return _codes(encoded.indices), len(encoded.dictionary)
-
-
-def factorize_pairs(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, int]:
-    """The same for pairs of codes, either of which may be -1."""
-    return factorize(a.astype(np.int64) * (int(b.max(initial=0)) + 2) + b)
+def rewritten(text: pa.Array, marked: np.ndarray, rewrite: Callable[[str], str]) -> pa.Array:
+    """With a Python function applied to the marked values alone."""
+    if not marked.any():
+        return text
+    new = pa.array([rewrite(value) for value in text.filter(marked).to_pylist()], text.type)
+    return pc.replace_with_mask(text, marked, new)
 
 
 def _codes(indices: pa.Array) -> np.ndarray:
@@ -147,6 +153,10 @@ def _plain(array: Any) -> Any:
         values = array.to_pylist()
         return pa.chunked_array([[None if v is None else _spelt(v) for v in values]], pa.string())
     if kind in (pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary()):
+        return array.cast(pa.string())
+    if pa.types.is_decimal(kind):
+        with suppress(pa.ArrowInvalid):
+            return array.cast(pa.int64())
         return array.cast(pa.string())
     return array
 
@@ -166,3 +176,11 @@ def _joined(columns: Sequence[Column]) -> Column:
         table.take(column.codes, out=codes[line : line + len(column)], mode="wrap")
         line, value = line + len(column), value + len(column.values)
     return Column(codes, values.dictionary)
+
+
+def is_list(array: pa.Array) -> bool:
+    return hasattr(array.type, "value_field") and not pa.types.is_map(array.type)
+
+
+def list_sizes(array: pa.Array) -> np.ndarray:
+    return np.asarray(pc.list_value_length(array).fill_null(0))

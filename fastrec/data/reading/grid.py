@@ -1,161 +1,216 @@
 """Rows of text, from a CSV file or a spreadsheet: where the table starts, and what shape it has."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from functools import cached_property
+from itertools import islice, pairwise, takewhile
 
+import pyarrow as pa
+
+from fastrec.data.limits import check_columns
 from fastrec.data.reading.dates import looks_like_date
-from fastrec.data.reading.headers import TOTAL, positions_named, roles_of
 from fastrec.data.reading.options import Options, named_columns
-from fastrec.data.reading.table import HEAD_ROWS, Table, text_columns, text_lists
+from fastrec.data.reading.table import HEAD_ROWS, TEXT_CODES, Table
+from fastrec.data.reading.words import TOTAL, any_of, positions_named, roles_of
 
 Row = tuple[int, list[str]]  # the line on which it ends, and its cells
 
+REMARKS = "blank rows and remarks"
+NOT_AN_ITEM = re.compile(rf"[-+.,\d]*|{any_of('yes', 'no')}", re.IGNORECASE)
+
 _TITLE_ROWS = 50
+_HEAD_CELLS = 200_000
+_ROWS_AT_ONCE = 1 << 16
 _REMARK = re.compile(r"# .*|.*:|.*: \d+[-/.]\d+[-/.]\d+.*")
-_NOT_AN_ITEM = re.compile(r"[-+.,\d]*|true|false|yes|no|[tfyn?]", re.IGNORECASE)
+
+
+@dataclass
+class Shape:
+    start: int  # the last line before the data
+    titles: int  # how many of those lines are not the header
+    header: list[str] | None  # None if each row lists a basket's items
+    head: list[list[str]]
+    numbered: bool = False  # whether a basket's first cell only counts the rows
+
+    @cached_property
+    def fewest_cells(self) -> int:
+        """A row may stop short of the columns that it can do without."""
+        roles = [set(roles_of(name)) for name in self.header or ()]
+        vital = [at for at, each in enumerate(roles) if each & {"item", "basket", "time"}]
+        return 1 + max(vital, default=0)
+
+    def is_remark(self, cells: list[str]) -> bool:
+        said = [cell for cell in map(str.strip, cells) if cell]
+        labelled = len(said) < 2 or re.match(rf"(?i){TOTAL}(?!\w)|.*:$", said[0])
+        return 0 < len(cells) < self.fewest_cells and bool(labelled)
 
 
 @dataclass
 class Grid:
     name: str
-    rows: Callable[[], Iterator[Row]]  # from the start each time, without the empty lines
+    rows: Callable[[], Iterator[Row]]  # from the start each time
     unit: str = "line"
 
-    def table(self, options: Options, expect_baskets: bool = False) -> tuple[Table, int]:
-        """The table in these rows, and the last line before its data."""
-        head = [
-            (n, [cell.strip() for cell in cells]) for n, cells in islice(self.rows(), HEAD_ROWS)
-        ]
-        head = [row for row in head if any(row[1])]
-        if not head:
-            raise ValueError(f"{self.name} is empty")
+    def shape(self, options: Options, expect_baskets: bool) -> Shape:
+        head = self._head()
+        rows = [cells for _, cells in head]
         named = list(named_columns(options).values())
         by_name = [name for name in named if not re.fullmatch(r"#\d+", name)]
-        scores = [_header_score(cells, by_name) for _, cells in head[:_TITLE_ROWS]]
+        scores = [_header_score(rows, at, by_name) for at in range(len(rows[:_TITLE_ROWS]))]
         at, score = scores.index(max(scores)), max(scores)
 
         layout = options.get("layout")
         if layout is None and not named:
-            rows = [cells for _, cells in head]
+            roles = _roles(rows[at])
+            of_orders = any({"basket", "customer"} & each for each in roles)
+            indexed = len(rows) > 1 and rows[0][:2] == ["", "0"]  # as pandas heads such a frame
             if expect_baskets:
-                layout = "lines" if _heads_carts(rows[at], at, score) else "baskets"
-            elif not _names_item_and_more(rows[at]) and _are_baskets(rows):
+                # "sku,shelf" heads a table, but "item,item" or "items" alone heads lists of items.
+                beside = any("item" in each for each in roles) and len(roles) < _filled(rows[at])
+                layout = "lines" if score > 1 or beside or (at == 0 and of_orders) else "baskets"
+            elif not (of_orders and len(roles) > 1) and are_baskets(rows[indexed:]):
                 layout = "baskets"
         if layout == "baskets":
-            return self._basket_table(head), 0
+            start = self._basket_start(head)
+            body = [cells for line, cells in head if line > start]
+            # A list of ids with their names is no list of numbered carts.
+            may_count = not expect_baskets or len({*map(_filled, body)}) > 1
+            return Shape(start, start, None, [], may_count and are_numbered(body))
 
-        widths = [len(cells) for _, cells in head]
-        if score == 0 or (score == 1 and widths[at] < max(widths)):
-            filled = [sum(map(bool, cells)) for _, cells in head]
-            at = next(row for row, n in enumerate(filled) if 2 * n > max(filled))
-        start, header = head[at]
-        body = [cells for _, cells in head[at + 1 :]]
-        if named and not by_name and not score and _is_data(header, body):
-            start, body = head[at - 1][0] if at else 0, [header, *body]
-            header = [f"#{n + 1}" for n in range(len(header))]
-        samples = [[row[n] for row in body if len(row) > n and row[n]] for n in range(len(header))]
+        if not score:
+            most = max(map(_filled, rows))
+            at = next(at for at, cells in enumerate(rows) if 2 * _filled(cells) > most)
+        (line, header), body = head[at], rows[at + 1 :]
+        check_columns(len(header), self.name)
+        above = line - 1 - sum(cell.count("\n") for cell in header)
+        if not score and _is_data(header, body):
+            return Shape(above, above, [f"#{n + 1}" for n in range(len(header))], rows[at:])
+        return Shape(line, above, header, body)
 
-        def load(positions: list[int]) -> list:
-            return text_columns(self._cells(start, header, positions), len(positions))
+    def table(self, shape: Shape) -> Table:
+        """The rows as a table that is loaded one row at a time."""
+        left_out = Counter({"titles above the data": shape.titles})
 
-        return Table(self.name, header, samples, load, self._placer(start)), start
+        def load(positions: list[int]) -> list[pa.ChunkedArray]:
+            rows = (cells for _, cells in self._body(shape, positions, left_out))
+            batches = iter(lambda: list(islice(rows, _ROWS_AT_ONCE)), [])
+            if shape.header is None:
+                kind = pa.list_(pa.string())
+                return [pa.chunked_array([pa.array(batch, kind) for batch in batches], kind)]
+            chunks = [[pa.array(c, TEXT_CODES) for c in zip(*b, strict=True)] for b in batches]
+            return [
+                pa.chunked_array([c[n] for c in chunks], TEXT_CODES) for n in range(len(positions))
+            ]
 
-    def _after(self, start: int) -> Iterator[Row]:
-        return (row for row in self.rows() if row[0] > start)
+        def place(row: int) -> str:
+            return f"{self.unit} {next(islice(self._body(shape, [], Counter()), row, None))[0]}"
 
-    def _placer(self, start: int) -> Callable[[int], str]:
-        return lambda row: f"{self.unit} {next(islice(self._after(start), row, None))[0]}"
+        notes = [] if shape.header else ["each row is a basket, and each item counts as a line"]
+        notes += ["the first cell of each row is its number, and no item"] * shape.numbered
+        header = shape.header or ["items"]
+        return Table(self.name, header, lambda: shape.head, load, place, notes, left_out)
 
-    def _cells(self, start: int, header: list[str], positions: list[int]) -> Iterator[list[str]]:
-        """The wanted cells of each row. A row may stop short of the columns it can do without."""
-        width = len(header)
-        vital = [n for n in positions if {"item", "basket", "time"} & set(roles_of(header[n]))]
-        needed = max(vital, default=0) + 1
-        for line, cells in self._after(start):
-            if len(cells) != width:
-                said = [cell for cell in map(str.strip, cells) if cell]
-                remark = len(said) < 2 or re.fullmatch(TOTAL, said[0], re.IGNORECASE)
-                if remark and len(cells) < needed:
-                    cells = []
-                elif len(cells) < needed or any(cell.strip() for cell in cells[width:]):
-                    raise ValueError(
-                        f"{self.name}, {self.unit} {line}: {len(cells)} fields where the header "
-                        f"has {width}. Is the line cut short, or a separator in it not quoted?"
-                    )
-                cells = cells + [""] * (width - len(cells))
-            yield [cells[n] for n in positions]
+    def _head(self) -> list[Row]:
+        head, size = [], 0
+        for line, cells in islice(self.rows(), 50 * HEAD_ROWS):
+            if any(stripped := [cell.strip() for cell in cells]):
+                head.append((line, stripped))
+                size += len(cells)
+            if len(head) == HEAD_ROWS or size > _HEAD_CELLS:
+                break
+        if not head:
+            raise ValueError(f"{self.name} is empty")
+        return head
 
-    def _basket_table(self, head: list[Row]) -> Table:
-        start, numbered = self._basket_start(head)
-        notes = ["each row is a basket, and each of its items counts as a line"]
-        if start:
-            notes.append(f"the baskets start after {self.unit} {start}")
+    def _body(self, shape: Shape, positions: list[int], left_out: Counter[str]) -> Iterator[Row]:
+        """The wanted cells of each row of data."""
+        width, fewest = len(shape.header or ()), shape.fewest_cells
+        for line, cells in self.rows():
+            if line <= shape.start:
+                continue
+            if shape.header is None:
+                yield line, cells[shape.numbered :]
+            elif len(cells) < fewest and shape.is_remark(cells):
+                left_out[REMARKS] += 1
+            elif 0 < len(cells) < fewest or any(map(str.strip, cells[width:])):
+                raise ValueError(
+                    f"{self.name}, {self.unit} {line}: {len(cells)} fields where the header "
+                    f"has {width}. Is the line cut short, or a separator in it not quoted?"
+                )
+            else:
+                yield line, [cells[at] if at < len(cells) else "" for at in positions]
 
-        def load(_: list[int]) -> list:
-            return [text_lists(cells[numbered:] for _, cells in self._after(start))]
-
-        return Table(self.name, ["items"], [[]], load, self._placer(start), notes)
-
-    def _basket_start(self, head: list[Row], after: int = 0) -> tuple[int, bool]:
-        """The last line of any title or header, and whether a first column only counts things."""
-        remarks = list(takewhile(lambda row: _REMARK.fullmatch(row[1][0]), head[:-1]))
-        if remarks:
+    def _basket_start(self, head: list[Row], after: int = 0) -> int:
+        """The last line of any title or header."""
+        if remarks := list(takewhile(lambda row: _REMARK.fullmatch(row[1][0]), head[:-1])):
             return self._basket_start(head[len(remarks) :], remarks[-1][0])
         line, first = head[0]
         said = [cell for cell in first if cell]
         counting = [str(n) for n in range(len(said) + 1)]
+        worded = not first[0] or _has_words([cells for _, cells in head[1:]])
         if all({"item", "numbered"} & set(roles_of(cell)) for cell in said) or (
-            len(said) > 2 and said in (counting[:-1], counting[1:]) and _has_words(head[1:])
+            len(said) > 2 and said in (counting[:-1], counting[1:]) and worded
         ):
-            return line, all(cells[0].isdigit() for _, cells in head[1:]) and _has_words(head[1:])
+            return line
         # A title is set off by the only blank line, and is never seen again as an item.
         gaps = [n for n in range(1, len(head)) if head[n][0] > head[n - 1][0] + 1]
-        if len(gaps) == 1 and gaps[0] <= min(5, len(head) // 3):
+        if len(gaps) == 1 and gaps[0] <= min(5, len(head) // 3) and len(said) == 1:
             line, titles = head[gaps[0] - 1][0], {cells[0] for _, cells in head[: gaps[0]]}
-            if sum(map(bool, first)) == 1 and not any(
-                titles.intersection(map(str.strip, cells)) for _, cells in self._after(line)
+            if all(
+                titles.isdisjoint(map(str.strip, cells)) for n, cells in self.rows() if n > line
             ):
-                return line, False
-        return after, False
+                return line
+        return after
 
 
-def _has_words(rows: list[Row]) -> bool:
-    return any(not _NOT_AN_ITEM.fullmatch(cell) for _, cells in rows for cell in cells)
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _has_words(rows: list[list[str]]) -> bool:
+    return any(not NOT_AN_ITEM.fullmatch(cell) for cells in rows for cell in cells)
 
 
 def _roles(cells: list[str]) -> list[set[str]]:
     return [roles for cell in cells[:500] if (roles := set(roles_of(cell)))]
 
 
-def _header_score(cells: list[str], named: list[str]) -> int:
-    kinds = {frozenset(roles) for roles in _roles(cells)}
-    return len(kinds) + 2 * sum(bool(positions_named(name, cells)) for name in named)
-
-
-def _names_item_and_more(cells: list[str]) -> bool:
-    roles = _roles(cells)
-    return len(roles) > 1 and bool(set().union(*roles) & {"basket", "customer"})
-
-
-def _heads_carts(cells: list[str], at: int, score: int) -> bool:
-    roles = set().union(*_roles(cells))
-    # "sku,shelf" heads a table, but "item,item" or "items" alone heads lists of items.
-    beside_item = "item" in roles and len(_roles(cells)) < sum(map(bool, cells))
-    return score > 1 or beside_item or (at == 0 and bool(roles & {"basket", "customer"}))
+def _header_score(rows: list[list[str]], at: int, named: list[str]) -> int:
+    """How much a row looks like the header. An item that is called Basket does not make it one."""
+    cells = rows[at]
+    score = len({frozenset(roles) for roles in _roles(cells)})
+    score += 2 * sum(bool(positions_named(name, cells)) for name in named)
+    peers = sum(_filled(above) >= _filled(cells) for above in rows[:at])
+    doubtful = peers or len(cells) < max(map(len, rows)) or any(map(looks_like_date, cells[:20]))
+    return 0 if score == 1 and doubtful else score
 
 
 def _is_data(first: list[str], body: list[list[str]]) -> bool:
-    later = {cell for row in body for cell in row}
-    return any(re.search(r"\d", cell) or cell in later for cell in first if cell)
+    """Whether a row is like those below it, and so is no header."""
+    later = {re.sub(r"\d+", "0", cell) for row in body if row != first for cell in row[:50]}
+    ticks = {cell for row in body for cell in row[:50]} <= {"0", "1", "True", "False", ""}
+    alike = [
+        re.sub(r"\d+", "0", cell) in later or looks_like_date(cell) for cell in first[:50] if cell
+    ]
+    return any(alike) and not (ticks and len(set(first)) > 2)
 
 
-def _are_baskets(rows: list[list[str]]) -> bool:
+def are_numbered(rows: list[list[str]]) -> bool:
+    """Whether the first cells count the rows, as 0, 1, 2 or T100, T200 do."""
+    firsts = [re.fullmatch(r"(\D{0,3})(\d{1,18})", cells[0]) for cells in rows]
+    numbers = [int(first[2]) for first in firsts if first]
+    steps = {b - a for a, b in pairwise(numbers)}
+    if len(numbers) < len(rows) or min(steps, default=0) < 1 or max(map(_filled, rows)) < 2:
+        return False
+    alike = any(re.fullmatch(r"\D{0,3}\d+", cell) for cells in rows for cell in cells[1:])
+    return (not alike) + (steps == {1}) + (len(rows) > 3) >= 2
+
+
+def are_baskets(rows: list[list[str]]) -> bool:
     """Whether each row lists a basket's items. A table with unknown names must not pass."""
+    rows = [cells[1:] for cells in rows] if are_numbered(rows) else rows
     filled = [[cell for cell in row if cell] for row in rows]
     holes = sum(row[: len(said)] != said for row, said in zip(rows, filled, strict=True))
     dated = sum(any(map(looks_like_date, row[:20])) for row in filled)
@@ -163,7 +218,7 @@ def _are_baskets(rows: list[list[str]]) -> bool:
         return False
     # In a table no word moves between the first columns, and nearly all rows are equally long.
     places = {(cell, n) for row in filled for n, cell in enumerate(row[:2])}
-    if any(n and (cell, 0) in places and not _NOT_AN_ITEM.fullmatch(cell) for cell, n in places):
+    if any(n and (cell, 0) in places and not NOT_AN_ITEM.fullmatch(cell) for cell, n in places):
         return True
     sizes = Counter(map(len, filled))
     if len(sizes) > 2 and 5 * max(sizes.values()) < 3 * len(rows):

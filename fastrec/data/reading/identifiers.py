@@ -1,8 +1,5 @@
 """Ids as files spell them, and their natural order."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
 from decimal import Decimal
 
 import numpy as np
@@ -12,23 +9,23 @@ import pyarrow.compute as pc
 from fastrec.data.grouping import run_starts
 from fastrec.data.ids import Ids, one_spelling, trusted
 from fastrec.data.limits import MAX_ID_LENGTH
-from fastrec.data.reading.column import Column, matches
-
-Complain = Callable[[int, str], Exception]
+from fastrec.data.reading.column import Column, Complain, matches, rewritten
+from fastrec.data.reading.words import any_of
+from fastrec.data.spreadsheet import unguarded
+from fastrec.options import option
 
 _EXPONENT = r"-?\d(?:[.,]\d+)?e\+\d{1,3}"
 _SPREADSHEET_SHORTENS = 10**11
 _ROUNDED = "has lost digits, as long numbers do in spreadsheets and floats: export it as text"
-NO_VALUE = r"n/a|#n/a|\\N|<na>|null|nan|none|nil|-+"
 
 
-def cleaned_ids(column: Column, role: str, keep: np.ndarray, complain: Complain) -> Column:
+def cleaned_ids(
+    column: Column, role: str, keep: np.ndarray, complain: Complain, from_csv: bool = False
+) -> Column:
     """The column as int64 or as text, with one spelling for each id."""
 
     def refuse(marked: np.ndarray, problem: str) -> None:
-        if marked.any() and (lines := column.where(marked) & keep).any():
-            line = int(lines.argmax())
-            raise complain(line, f"the {role} id {column.at(line)!r:.60} {problem}")
+        column.refuse(marked, keep, f"the {role} id", problem, complain)
 
     values = column.values
     if pa.types.is_floating(values.type):
@@ -48,17 +45,11 @@ def cleaned_ids(column: Column, role: str, keep: np.ndarray, complain: Complain)
     too_long = pc.greater(pc.utf8_length(text), MAX_ID_LENGTH).to_numpy(zero_copy_only=False)
     refuse(too_long, f"is longer than the limit of {MAX_ID_LENGTH:,} characters")
     text = pc.replace_substring_regex(text, r'^="(.*)"$', r"\1")  # how exports guard their zeros
-    text = _rewritten(text, matches(text, _EXPONENT), _without_exponent)
+    text = rewritten(text, np.asarray(pc.starts_with(text, "'")) & from_csv, unguarded)
+    text = rewritten(text, matches(text, _EXPONENT), _without_exponent)
     refuse(matches(text, _EXPONENT), _ROUNDED)
-    text = _rewritten(text, ~pc.string_is_ascii(text).to_numpy(zero_copy_only=False), one_spelling)
+    text = rewritten(text, ~pc.string_is_ascii(text).to_numpy(zero_copy_only=False), one_spelling)
     return column.mapped(_without_point_zero(text))
-
-
-def _rewritten(text: pa.Array, marked: np.ndarray, rewrite: Callable[[str], str]) -> pa.Array:
-    if not marked.any():
-        return text
-    new = pa.array([rewrite(value) for value in text.filter(marked).to_pylist()], pa.string())
-    return pc.replace_with_mask(text, marked, new)
 
 
 def _without_exponent(text: str) -> str:
@@ -101,24 +92,37 @@ def _natural_order(column: Column) -> np.ndarray:
     return pc.sort_indices(table, [("number", "ascending"), ("text", "ascending")]).to_numpy()
 
 
-def without_guests(column: Column, guests: object, notes: list[str]) -> Column:
+def one_case_for_addresses(column: Column) -> Column:
+    """Ann@example.com as ann@example.com, if the column has the address in several cases."""
+    if column.all_numbers or not (address := column.matches(r"\S+@\S+\.\S+")).any():
+        return column
+    lower = pc.if_else(address, pc.utf8_lower(column.values), column.values)
+    codes = lower.dictionary_encode().indices.to_numpy()
+    return column.mapped(pc.if_else(np.bincount(codes)[codes] > 1, lower, column.values))
+
+
+def without_guests(column: Column, guests: object, of_orders: bool, notes: list[str]) -> Column:
     """The customers, with the ids that stand for nobody in particular made blank."""
     if guests is not None:
         ids = trusted(column.values.to_numpy(zero_copy_only=False, writable=True))
         return column.without(ids.mask(guests))
     nobody = np.zeros(len(column.values), dtype=bool)
     if not column.all_numbers:
-        nobody = column.matches(f"{NO_VALUE}|na|guest|gast|anonymous|walk.?in(?: customer)?")
+        nobody = column.matches(f"{any_of('missing', 'guest')}|na")
     if nobody.any():
         # Among names or free codes, NA or Nan can be somebody. Among numbers or addresses not.
         regular = column.matches(r".*\d.*|.*@.*")
         somebody = column.matches("na") & (np.count_nonzero(regular) < 5)
-        somebody |= column.matches("na|nan|none|nil|null") & ~(regular | nobody).all()
+        somebody |= column.matches("na|nan|nat|none|nil|null") & ~(regular | nobody).all()
         nobody &= ~somebody
-    for code in np.flatnonzero(pc.is_in(column.text, pa.array(["0", "-1"]))):
+    digits = pc.utf8_ltrim(column.text, "0")
+    for code in np.flatnonzero(pc.is_in(digits, pa.array(["", "-1"]))):
         lines = np.bincount(column.codes + 1, minlength=len(column.values) + 2)[1:]
-        nobody[code] = lines[code] >= 10 * max(np.delete(lines, code).max(), 2) and len(lines) > 6
+        dominant = lines[code] >= 10 * max(np.delete(lines, code).max(), 2) and len(lines) > 6
+        low = [str(n) for n in range(1, min(len(digits), 20))]
+        counted = 2 * np.count_nonzero(pc.is_in(digits, pa.array(low, pa.string()))) > len(low)
+        nobody[code] = dominant or (of_orders and not (counted and digits[code].as_py() == ""))
     if nobody.any():
         words = column.values.filter(nobody).to_pylist()
-        notes.append(f"the customer ids {words} stand for guests (guests= overrides)")
+        notes.append(f"the customer ids {words} stand for guests ({option('guests')} overrides)")
     return column.without(nobody)

@@ -1,7 +1,5 @@
 """What is in an export, and what in it only the shop can judge."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import defaultdict
@@ -14,16 +12,16 @@ import numpy as np
 from fastrec.data.baskets import Baskets
 from fastrec.data.reading.names import descriptions
 from fastrec.data.reading.options import Options
-from fastrec.data.reading.purchases import signs
+from fastrec.data.reading.purchases import numbers
 from fastrec.data.reading.reader import Reading, read_in_full
+from fastrec.data.reading.words import any_of
+from fastrec.options import check_whole
 
 _EXAMPLES = 10
 _HUGE_BASKET = 256
 _FEE = re.compile(
-    r"(?:\w+ ){0,2}(?:postage|shipping|delivery|carriage|freight|fees?|(?:sur)?charges?|discount|"
-    r"commission|deposit|adjustment|versand(?:kosten)?|porto|pfand|rabatt|livraison)"
-    r"(?: (?:costs?|protection|insurance))?|post|manual|samples?|tips?|tax|vat|rounding|none|null|"
-    r"n a|unknown|misc|test|adjust .*|frais de .*|gastos de .*",
+    rf"(?:\w+ ){{0,2}}(?:{any_of('fees')})(?: (?:costs?|protection|insurance))?"
+    rf"|{any_of('placeholders')}|(?:adjust|frais de|gastos de) .*",
     re.IGNORECASE,
 )
 
@@ -50,8 +48,7 @@ class Inspection:
 
 def inspect(source: Any, top: int = 10, **options: Unpack[Options]) -> Inspection:
     """Read a source as `read` does, and look for what the shop may want to leave out."""
-    if top < 0:
-        raise ValueError(f"top must be 0 or more, not {top!r}")
+    check_whole("top", top, 0)
     reading = read_in_full(source, options, prices=True)
     baskets = reading.baskets
     sold = np.bincount(baskets.item_codes, minlength=baskets.n_items)
@@ -105,7 +102,7 @@ def _free_baskets(reading: Reading) -> Finding:
     columns = reading.lines.columns
     if price := columns.get("price") or columns.get("amount"):
         paid[:] = False
-        paid[reading.basket_codes[~price.where(signs(price) <= 0)[reading.keep]]] = True
+        paid[reading.basket_codes[~price.where(numbers(price) <= 0)[reading.keep]]] = True
     ids = reading.baskets.basket_ids[~paid].tolist()
     message = "baskets are priced at zero, and may be stock corrections or gifts"
     return _finding("zero_priced_baskets", message, ids, lambda at: str(ids[at]))

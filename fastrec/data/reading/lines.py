@@ -1,164 +1,195 @@
-"""Loading the chosen columns of one or more tables as a line per purchase."""
+"""The lines of all the tables, with one column chosen for each role."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
+from collections import Counter
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from fastrec.data.grouping import factorize_pairs, first_of
 from fastrec.data.limits import check_lines
-from fastrec.data.reading.choice import candidates
+from fastrec.data.reading.choice import MARKS, refusal
 from fastrec.data.reading.column import Column
-from fastrec.data.reading.headers import ROLES, STOCK_KEYS, column_error, key
-from fastrec.data.reading.identifiers import cleaned_ids
-from fastrec.data.reading.lists import Loaded, one_item_a_line
+from fastrec.data.reading.identifiers import cleaned_ids, one_case_for_addresses, without_guests
+from fastrec.data.reading.lists import Candidate
 from fastrec.data.reading.options import Options
-from fastrec.data.reading.sources import Opener, naming_errors
-from fastrec.data.reading.table import Table, listing
+from fastrec.data.reading.parts import Part, load_parts
+from fastrec.data.reading.sources import Opener
+from fastrec.data.reading.table import Table, column_error, listing
+from fastrec.data.reading.words import key, roles_of
 from fastrec.engine.sparse import offsets_from
+from fastrec.options import option
 
 _ID_ROLES = ("item", "basket", "customer")
-_TOGETHER = ("status", "cancelled", "returned")  # every such column counts, not only the surest
+_ROLES = (
+    *_ID_ROLES,
+    "time",
+    "clock",
+    "name",
+    "quantity",
+    "amount",
+    "price",
+    "store",
+    "till",
+    "visit",
+    "line",
+    "parent",
+)
 
 
 class NoLinesError(ValueError):
     """A table that is well formed, and empty."""
 
 
-@dataclass
 class Lines:
-    """The lines of all the tables, one table after another."""
+    """One table's lines after another's. `chosen` has the name behind each of `columns`."""
 
-    source: str
-    header: list[str]
-    file_offsets: np.ndarray
-    place: Callable[[int], str]
-    columns: dict[str, Column] = field(default_factory=dict)
-    marks: list[tuple[str, Column]] = field(default_factory=list)
-    chosen: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    left_out: dict[str, int] = field(default_factory=dict)
+    def __init__(self, parts: list[Part], opened: list[Table], notes: list[str]) -> None:
+        self.parts, self.tables = parts, [table for part in parts for table in part.tables]
+        self.source = self.tables[0].name
+        self.source += f" and {len(self.tables) - 1} more" if len(self.tables) > 1 else ""
+        sizes = np.concatenate([part.sizes for part in parts])
+        self.file_offsets = offsets_from(sizes)
+        self.notes = [*dict.fromkeys(n for table in self.tables for n in table.notes), *notes]
+        self.left_out = sum((table.left_out for table in opened), Counter[str]())
+        self.n_read = len(self) + self.left_out.total()
+        self.columns: dict[str, Column] = {}
+        self.chosen: dict[str, str] = {}
+        self.marks: list[
+            tuple[str, Candidate]
+        ] = []  # every such column counts, not only the surest
 
     def __len__(self) -> int:
         return int(self.file_offsets[-1])
 
+    @property
+    def unused_columns(self) -> list[str]:
+        names = dict.fromkeys(name for table in self.tables for name in table.header)
+        across = " ... " in self.chosen.get("item", "")
+        unused = [name for name in names if name and name not in self.chosen.values()]
+        return [name for name in unused if not across or roles_of(name).keys() - {"numbered"}]
+
     def leave_out(self, keep: np.ndarray, unwanted: np.ndarray, reason: str) -> None:
         """Clear `keep` where `unwanted`, and count those lines under `reason`."""
         if n := int(np.count_nonzero(unwanted & keep)):
-            self.left_out[reason] = self.left_out.get(reason, 0) + n
+            self.left_out[reason] += n
             keep &= ~unwanted
 
     def error(self, line: int, problem: str) -> ValueError:
-        return ValueError(f"{self.place(int(line))}: {problem}")
+        offsets = offsets_from(np.array([part.sizes.sum() for part in self.parts]))
+        at = int(np.searchsorted(offsets, line, side="right")) - 1
+        return ValueError(f"{self.parts[at].place(int(line - offsets[at]))}: {problem}")
 
-    def clean_ids(self, keep: np.ndarray) -> None:
-        for role in _ID_ROLES:
-            if role in self.columns:
-                self.columns[role] = cleaned_ids(self.columns[role], role, keep, self.error)
+    def clean_ids(self, keep: np.ndarray, guests: object, of_orders: bool) -> None:
+        from_csv = any(table.is_csv for table in self.tables)
+        for role in (role for role in _ID_ROLES if role in self.columns):
+            self.columns[role] = cleaned_ids(self.columns[role], role, keep, self.error, from_csv)
+        if known := self.columns.get("customer"):
+            known = without_guests(known, guests, of_orders, self.notes)
+            self.columns["customer"] = one_case_for_addresses(known)
 
 
 def load_lines(
     source: Any, options: Options, cleanup: ExitStack, carts: bool = False, prices: bool = False
 ) -> Lines:
-    tables = Opener(options, cleanup, expect_baskets=carts).tables(source)
-    loads = [_load(table, options, carts, prices) for table in tables]
-    parts = [(table, load) for table, load in zip(tables, loads, strict=True) if load.length]
-    names = tables[0].name if len(tables) == 1 else f"{tables[0].name} and {len(tables) - 1} more"
-    if not parts:
-        raise NoLinesError(f"{names} has a header but no lines")
-    offsets = offsets_from(np.array([load.length for _, load in parts]))
-    check_lines(int(offsets[-1]), names)
-    origins = [(table, load.rows) for table, load in parts]
-
-    def place(line: int) -> str:
-        file = int(np.searchsorted(offsets, line, side="right")) - 1
-        (table, rows), row = origins[file], line - int(offsets[file])
-        return f"{table.name}, {table.place(row if rows is None else int(rows[row]))}"
-
-    lines = Lines(names, tables[0].header, offsets, place)
-    lines.notes += dict.fromkeys(note for table in tables for note in table.notes)
-    for role in (*ROLES, "clock"):
-        found = _across(parts, role)
-        if role in _TOGETHER:
-            lines.marks += [(role, column) for _, _, column in found]
-            lines.chosen[role] = ", ".join(name for _, name, _ in found)
-        elif choice := _choose(lines, role, found):
-            lines.chosen[role], lines.columns[role] = choice
+    tables, notes = Opener(options, cleanup, expect_baskets=carts).tables(source), list[str]()
+    if not (parts := load_parts(tables, options, carts, prices, notes)):
+        raise NoLinesError(f"{tables[0].name} has a header but no lines")
+    lines = Lines(parts, tables, notes)
+    check_lines(len(lines), lines.source)
+    baskets = [each.column for each in _across(parts, "basket") if len(each.column.values)]
+    for role in _ROLES:
+        found = [each for each in _across(parts, role) if len(each.column.values)]
+        if role == "item" and len(found) > 1:
+            found = _likely_items(lines, found, baskets[0] if baskets else None)
+        if found := [
+            each for each in found if role != "name" or each.name not in lines.chosen.values()
+        ]:
+            _, lines.chosen[role], lines.columns[role] = _surest(lines, role, found)
+    lines.marks = [(role, each) for role in MARKS for each in _across(parts, role)]
     lines.chosen = {role: name for role, name in lines.chosen.items() if name}
+    if not carts and not {"basket", "customer"} & lines.columns.keys():
+        raise refusal(lines.tables[0], options, "basket")
+    for part in parts:
+        part.found.clear()
     pa.default_memory_pool().release_unused()
     return lines
 
 
-def _load(table: Table, options: Options, carts: bool, prices: bool) -> Loaded:
-    stock = [name for name in table.header if key(name) in STOCK_KEYS] if carts else []
-    if stock and options.get("quantity") is None:
-        options = {**options, "quantity": stock[0]}
-    found = candidates(table, options, prices)
-    if not {"item", "numbered", *(["customer"] if carts else [])} & set(found):
-        problem = (
-            "no column has a usual name for the item: name it with item=, or give "
-            "layout='baskets' if each line lists a basket's items"
-        )
-        raise column_error(table.name, problem, table.header)
-    positions = sorted({at for columns in found.values() for _, at in columns})
-    with naming_errors(table.name):
-        arrays = dict(zip(positions, table.load(positions), strict=True))
-        return one_item_a_line(table, found, arrays, options.get("item_separator"))
-
-
-def _across(parts: list[tuple[Table, Loaded]], role: str) -> list[tuple[int, str, Column]]:
-    """A role's candidates over all the tables: those they share, or else each one's surest."""
-    each = [load.found.get(role, []) for _, load in parts]
+def _across(parts: list[Part], role: str) -> list[Candidate]:
+    """A role's candidates over all the parts: those they share, or else each one's surest."""
+    each = [part.found.get(role, []) for part in parts]
     if len(parts) == 1 or not any(each):
         return each[0]
     if role in (*_ID_ROLES, "time") and not all(each):
-        lacking = next(table for (table, _), found in zip(parts, each, strict=True) if not found)
-        problem = f"unlike the other files it has no {role} column; {role}=False ignores theirs"
+        lacking = parts[each.index([])].tables[0]
+        problem = (
+            f"unlike the other files it has no {role} column; {option(role, False)} ignores theirs"
+        )
         raise column_error(lacking.name, problem, lacking.header)
     keyed = [{key(name): column for _, name, column in found} for found in each]
-    pool = list({key(one[1]): one for found in each for one in found}.values())
-    shared = [one for one in pool if all(key(one[1]) in names for names in keyed if names)]
+    pool = list({key(one.name): one for found in each for one in found}.values())
+    shared = [one for one in pool if all(key(one.name) in names for names in keyed if names)]
 
     def joined(columns: list[Column | None]) -> Column:
-        lengths = [load.length for _, load in parts]
-        return Column.concat([c or Column.blank(n) for c, n in zip(columns, lengths, strict=True)])
+        blanks = (Column.blank(int(part.sizes.sum())) for part in parts)
+        return Column.concat([c or blank for c, blank in zip(columns, blanks, strict=True)])
 
-    if role in _TOGETHER or shared:
+    if role in MARKS or shared:
         return [
-            (rank, name, joined([names.get(key(name)) for names in keyed]))
-            for rank, name, _ in (pool if role in _TOGETHER else shared)
+            one._replace(column=joined([names.get(key(one.name)) for names in keyed]))
+            for one in (pool if role in MARKS else shared)
         ]
-    names = " or ".join(dict.fromkeys(found[0][1] for found in each if found))
-    return [(0, names, joined([found[0][2] if found else None for found in each]))]
+    names = " or ".join(dict.fromkeys(found[0].name for found in each if found))
+    return [Candidate(0, names, joined([found[0].column if found else None for found in each]))]
 
 
-def _choose(
-    lines: Lines, role: str, found: list[tuple[int, str, Column]]
-) -> tuple[str, Column] | None:
-    """The surest column that has values. Equally sure ones that differ are an error."""
-    found = [one for one in found if len(one[2].values)]
-    if role == "name":
-        found = [one for one in found if one[1] not in lines.chosen.values()]
-    if role == "item" and len(found) > 1:
-        blanks = [len(lines) - int(np.count_nonzero(column.filled)) for _, _, column in found]
-        allowed = min(blanks) + min(max(2, len(lines) // 20), (len(lines) - 1) // 2)
-        if blanks[0] > allowed:
-            lines.notes.append(
-                f"{found[0][1]!r} is blank on {blanks[0]:,} lines, so is not the item"
-            )
-        found = [one for one, blank in zip(found, blanks, strict=True) if blank <= allowed]
-    if not found:
-        return None
-    rank, name, column = found[0]
-    rivals = [one[1] for one in found if one[0] == rank and not _same(one[2], column)]
+def _likely_items(lines: Lines, found: list[Candidate], basket: Column | None) -> list[Candidate]:
+    """Without the columns that only number the lines, and those that are blank too often."""
+    fullest = max(found, key=lambda each: (np.count_nonzero(each.column.filled), each.rank))
+    numbering = [each for each in found if _numbers_lines(each.column, fullest.column, basket)]
+    lines.notes += [f"{each.name!r} numbers the lines, so is not the item" for each in numbering]
+    found = [each for each in found if each.name not in [one.name for one in numbering]]
+    blanks = [len(lines) - int(np.count_nonzero(each.column.filled)) for each in found]
+    allowed = min(blanks) + min(max(2, len(lines) // 20), len(lines) // 4)
+    if blanks[0] > allowed:
+        lines.notes.append(f"{found[0].name!r} is blank on {blanks[0]:,} lines, so is not the item")
+    return [each for each, blank in zip(found, blanks, strict=True) if blank <= allowed]
+
+
+def _numbers_lines(column: Column, other: Column, basket: Column | None) -> bool:
+    """Whether a column counts the lines of each order, or of the file, whatever their items."""
+    if column is other or basket is None:
+        return False
+    head = slice(10_000)
+    column, other, basket = column.take(head), other.take(head), basket.take(head)
+    if not (digits := column.matches(r"\d{1,9}")).any() or digits.mean() < 0.5:
+        return False
+    numbers = column.text.filter(digits).cast(pa.int64()).to_numpy()
+    if len(column.values) == len(column) > 2 * len(other.values) and np.ptp(numbers) < 10 * len(
+        column
+    ):
+        return True
+    opens = first_of(np.where(column.filled, basket.codes, -1), len(basket.values))
+    firsts = column.where(column.matches("0*(?:0|1|10|10000)"))[opens[opens < len(column)]]
+    mixed = factorize_pairs(column.codes, other.codes)[1] > len(column.values)
+    return len(firsts) > 1 and firsts.mean() > 0.8 and mixed
+
+
+def _surest(lines: Lines, role: str, found: list[Candidate]) -> Candidate:
+    """Equally sure columns that differ are an error."""
+    best = found[0]
+    rivals = [
+        each.name
+        for each in found
+        if each.rank == best.rank and not _same(each.column, best.column)
+    ]
     if rivals and role in (*_ID_ROLES, "time", "quantity"):
-        problem = f"the {role} could be any of {listing([name, *rivals])}: choose with {role}="
-        raise column_error(lines.source, problem, lines.header)
-    return name, column
+        names, choice = listing([best.name, *rivals]), option(role, best.name)
+        problem = f"the {role} could be any of {names}: choose, as in {choice}"
+        raise column_error(lines.source, problem, lines.tables[0].header)
+    return best
 
 
 def _same(a: Column, b: Column) -> bool:

@@ -1,62 +1,69 @@
-"""Rows that hold a whole basket, as a list, as joined text or over numbered columns."""
+"""Rows that hold a whole basket: as a list, as joined text or across the columns."""
 
-from __future__ import annotations
-
+import ast
+import json
 import re
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastrec.data.grouping import gather_rows
+from fastrec.data.ids import id_text
 from fastrec.data.limits import check_lines
-from fastrec.data.reading.choice import Candidates
-from fastrec.data.reading.column import Column
-from fastrec.data.reading.headers import names_a_list
+from fastrec.data.reading.choice import Positions, names_a_list
+from fastrec.data.reading.column import Column, is_list, list_sizes
 from fastrec.data.reading.table import Table
-from fastrec.data.reading.typed import is_list, list_sizes
+from fastrec.data.reading.words import any_of, roles_of
 from fastrec.engine.sparse import offsets_from
 
-_BRACKETED = r"\[.*\]|\{.*\}"
+BRACKETED = r"""\[.*\]|\{.*\}|\(['"].*\)"""
+
 _LIST_ENTRY = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,'"][^,]*)""")
+_RECORD = r'\{".*\}|\w+:[^|]*\|\w+:.*'
 
 
-@dataclass
-class Loaded:
-    found: dict[str, list[tuple[int, str, Column]]]  # role -> (rank, name, column)
-    length: int
-    rows: np.ndarray | None  # the table's row behind each line, if they differ
+class Candidate(NamedTuple):
+    rank: int
+    name: str
+    column: Column
+
+
+Candidates = dict[str, list[Candidate]]  # for each role, the surest first
 
 
 def one_item_a_line(
-    table: Table, found: Candidates, arrays: dict[int, Any], separator: str | None
-) -> Loaded:
-    """Encode the loaded arrays, which are used up, giving each item of a row its own line."""
-    n_rows = len(next(iter(arrays.values())))
+    table: Table, found: Positions, arrays: dict[int, pa.ChunkedArray], separator: str | None
+) -> tuple[Candidates, np.ndarray | None]:
+    """The encoded arrays, which are used up, and the row behind each line if rows hold several."""
+    found, n_rows = dict(found), len(next(iter(arrays.values())))
     sizes = {at: list_sizes(array) for at, array in arrays.items() if is_list(array)}
 
     def encode(at: int) -> Column:
         array = arrays.pop(at)
         return Column.of(pc.list_flatten(array) if at in sizes else array)
 
-    positions = list(arrays)
+    positions, header = list(arrays), list(table.header)
     with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
         columns = dict(zip(positions, pool.map(encode, positions), strict=True))
 
+    for _, at in found.get("ticked", []):
+        ticked = columns[at].where(columns[at].matches(rf"{any_of('yes')}|0*[1-9]\d*(\.\d+)?"))
+        columns[at] = Column(ticked.astype(np.int32) - 1, pa.array([header[at]]))
     item = found["item"][0][1] if "item" in found else None
-    if numbered := [at for _, at in found.pop("numbered", [])]:
-        item, stacked = numbered[0], Column.concat([columns.pop(at) for at in numbered])
-        by_row = stacked.codes.reshape(len(numbered), n_rows).T.ravel()
-        columns[item], sizes[item] = Column(by_row, stacked.values), np.full(n_rows, len(numbered))
-        found["item"] = [(0, item)]
+    if across := [at for _, at in found.pop("numbered", []) + found.pop("ticked", [])]:
+        item, stacked = across[0], Column.concat([columns.pop(at) for at in across])
+        by_row = stacked.codes.reshape(len(across), n_rows).T.ravel()
+        columns[item], sizes[item] = Column(by_row, stacked.values), np.full(n_rows, len(across))
+        found["item"], header[item] = [(0, item)], f"{header[item]} ... {header[across[-1]]}"
     elif item is not None and item not in sizes:
         basket = columns[found["basket"][0][1]] if "basket" in found else None
-        if lists := _split(columns[item], table.header[item], basket, separator):
+        if lists := _split(columns[item], header[item], basket, separator):
             columns[item], sizes[item] = lists
-            table.notes.append(f"{table.header[item]!r} lists several items on a line")
+            table.notes.append(f"{header[item]!r} lists several items on a line")
 
     rows = None
     if item in sizes:
@@ -75,20 +82,17 @@ def one_item_a_line(
         columns = {at: column for at, column in columns.items() if at not in sizes}
         if "count" in found:
             rows = _repeats(columns.pop(found.pop("count")[0][1]), table.name)
-            columns = (
-                {at: column.take(rows) for at, column in columns.items()}
-                if len(rows) > n_rows
-                else columns
-            )
+            columns = {at: column.take(rows) for at, column in columns.items()}
 
     named = {
-        role: [(rank, table.header[at], columns[at]) for rank, at in each if at in columns]
+        role: [Candidate(rank, header[at], columns[at]) for rank, at in each if at in columns]
         for role, each in found.items()
     }
     if item in sizes and rows is not None and not named.get("basket"):
         said = np.logical_or.reduce([column.filled for column in columns.values()])
-        named["basket"] = [(0, "", Column(np.where(said, rows, -1), pa.array(np.arange(n_rows))))]
-    return Loaded(named, n_rows if rows is None else len(rows), rows)
+        numbers = Column(np.where(said, rows, -1), pa.array(np.arange(n_rows)))
+        named["basket"] = [Candidate(0, "", numbers)]
+    return named | (_unpacked(named["item"][0]) if named.get("item") else {}), rows
 
 
 def _entries(sizes: np.ndarray, columns: list[Column]) -> tuple[np.ndarray, np.ndarray]:
@@ -100,6 +104,47 @@ def _entries(sizes: np.ndarray, columns: list[Column]) -> tuple[np.ndarray, np.n
     return np.insert(rows, before, empty), np.insert(entries, before, -1)
 
 
+def entries_of(cell: str) -> list[str]:
+    """The entries of text such as "['tea', 'jam']" or "{'tea': 2}". Records stay whole, as JSON."""
+    if not re.fullmatch(BRACKETED, cell, re.DOTALL):
+        return [cell]
+    for parse in (json.loads, ast.literal_eval) if ":" in cell or "\\" in cell else ():
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            value = parse(cell)
+            is_record = isinstance(value, dict) and any("item" in roles_of(str(k)) for k in value)
+            entries = [value] if is_record else value
+            return [json.dumps(each) if isinstance(each, dict) else str(each) for each in entries]
+    return [*map("".join, _LIST_ENTRY.findall(cell[1:-1]))]
+
+
+def _unpacked(item: Candidate) -> Candidates:
+    """The fields of items that are written as records, such as name:Tea|sku:T1|quantity:2."""
+    column, found = item.column, Candidates()
+    if not column.is_text or not re.fullmatch(
+        _RECORD, str(column.values[:1].to_pylist()[0] if len(column.values) else "")
+    ):
+        return found
+    records = [
+        json.loads(text)
+        if text.startswith('{"')
+        else dict(f.partition(":")[::2] for f in text.split("|"))
+        for text in column.values.to_pylist()
+    ]
+    for field in dict.fromkeys(name for record in records for name in record):
+        roles = roles_of(f"items.{field}") | (
+            {"quantity": 0} if "quantity" in roles_of(field) else {}
+        )
+        for role in roles.keys() & {"item", "name", "quantity"}:
+            values = Column.of(
+                pa.array([id_text(each.get(field)) for each in records], pa.string())
+            )
+            spread = Column(column.spread(values.codes, -1), values.values)
+            found.setdefault(role, []).append(
+                Candidate(roles[role], f"{item.name}: {field}", spread)
+            )
+    return {role: sorted(each, key=lambda one: one.rank) for role, each in found.items()}
+
+
 def _split(
     column: Column, name: str, basket: Column | None, separator: str | None
 ) -> tuple[Column, np.ndarray] | None:
@@ -108,24 +153,19 @@ def _split(
         return None
     if separator:
         lists = pc.split_pattern(column.values, separator)
+    elif column.values[0].as_py()[0] in "[{(" and column.matches(BRACKETED).mean() > 0.5:
+        lists = pa.array([*map(entries_of, column.values.to_pylist())], pa.list_(pa.string()))
     elif not names_a_list(name):
         return None
-    elif column.matches(_BRACKETED).all():
-        entries = [_LIST_ENTRY.findall(cell[1:-1]) for cell in column.values.to_pylist()]
-        lists = pa.array([[*map("".join, each)] for each in entries], pa.list_(pa.string()))
+    elif basket is not None and np.count_nonzero(basket.filled) > len(basket.values):
+        return None  # orders span lines, so a comma is part of a name
     else:
-        if basket is not None and np.count_nonzero(basket.filled) > len(basket.values):
-            return None  # orders span lines, so a comma is part of a name
-        marks = [mark for mark in "|;," if column.matches(f".*[{mark}].*").any()]
-        if not marks:
+        marks = ";" if column.matches(_RECORD).all() else "|;,"
+        if not (mark := next((m for m in marks if column.matches(f".*[{m}].*").any()), None)):
             return None
-        lists = pc.split_pattern(column.values, marks[0])
-        if (
-            basket is None
-            and len(pc.unique(pc.utf8_trim_whitespace(lists.flatten())))
-            == len(lists.flatten())
-            > 20
-        ):
+        lists = pc.split_pattern(column.values, mark)
+        parts = pc.utf8_trim_whitespace(lists.flatten())
+        if basket is None and len(pc.unique(parts)) == len(parts) > 20:
             return None  # no part ever recurs, so these are names too
     items = Column.of(lists.flatten())
     offsets = offsets_from(np.append(list_sizes(lists), 1))

@@ -1,13 +1,11 @@
 """What each item is called."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from fastrec.data.grouping import group_pairs
 from fastrec.data.ids import one_spelling
-from fastrec.data.reading.headers import key
 from fastrec.data.reading.lines import Lines
+from fastrec.data.reading.words import key
 
 
 def descriptions(

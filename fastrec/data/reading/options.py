@@ -1,10 +1,11 @@
 """What a caller can say about a source."""
 
-from __future__ import annotations
-
 import codecs
+import datetime
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypedDict
+
+from fastrec.options import OptionError, check_choice, check_flag
 
 ColumnChoice = str | int | Literal[False] | None
 
@@ -24,6 +25,9 @@ class Options(TypedDict, total=False):
     price: ColumnChoice
     dayfirst: bool | None
     date_format: str | None
+    until: str | datetime.date | None
+    keep_statuses: str | Sequence[str] | None
+    drop_statuses: str | Sequence[str] | None
     guests: Iterable[Any] | None
     drop_items: Iterable[Any] | None
     layout: Literal["lines", "baskets"] | None
@@ -39,21 +43,23 @@ def checked(options: Options) -> Options:
         raise TypeError(f"there is no option {unknown[0]!r}; the options are {', '.join(known)}")
     options = options.copy()
     if options.get("item") is False:
-        raise ValueError("item cannot be False: name the column that holds the items")
-    if options.get("layout") not in (None, "lines", "baskets"):
-        raise ValueError(f"layout must be 'lines' or 'baskets', not {options['layout']!r}")
-    if options.get("dayfirst") not in (None, True, False):
-        raise ValueError(f"dayfirst must be True or False, not {options['dayfirst']!r}")
+        raise OptionError("item", "cannot be done without: name the column that holds the items")
+    if options.get("layout") is not None:
+        check_choice("layout", options["layout"], ("lines", "baskets"))
+    if options.get("dayfirst") is not None:
+        check_flag("dayfirst", options["dayfirst"])
     if (separator := options.get("separator")) is not None:
         options["separator"] = separator = "\t" if separator in ("tab", r"\t") else separator
         if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
-            raise ValueError(f"separator must be one character such as ';', not {separator!r}")
+            raise OptionError("separator", f"must be one character such as ';', not {separator!r}")
     if encoding := options.get("encoding"):
         try:
             "a".encode(encoding)  # refuses the codecs that are not for text
             options["encoding"] = codecs.lookup(encoding).name
         except LookupError:
-            raise ValueError(f"there is no encoding {encoding!r}; try 'cp1252'") from None
+            raise OptionError(
+                "encoding", f"must be one such as 'cp1252', not {encoding!r}"
+            ) from None
     return options
 
 
@@ -63,3 +69,10 @@ def named_columns(options: Options) -> dict[str, str]:
     return {
         role: str(name) for role, name in given.items() if name is not None and name is not False
     }
+
+
+def as_texts(given: object) -> list[str]:
+    """An option that takes one value or several."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return [*map(str, given)]
+    return [] if given is None else [str(given)]

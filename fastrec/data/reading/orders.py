@@ -1,26 +1,20 @@
 """Which lines make a basket."""
 
-from __future__ import annotations
-
 import numpy as np
 
-from fastrec.data.grouping import first_of, run_starts
-from fastrec.data.reading.column import factorize, factorize_pairs
+from fastrec.data.grouping import factorize, factorize_pairs, first_of, run_starts
 from fastrec.data.reading.dates import DAY, MISSING
-from fastrec.data.reading.headers import column_error
 from fastrec.data.reading.lines import Lines
 from fastrec.data.reading.runs import Runs
 
 # Lines of one order number that lie further apart may be different orders.
 _GAP = 6 * 3600
+_ONE_SALE = 15 * 60  # how long a till takes over one customer, at most
 _LATEST = np.iinfo(np.int64).max
 
 
 def group_runs(lines: Lines, runs: Runs) -> tuple[np.ndarray, int]:
     """Each run's basket, numbered in file order, and the number of baskets. Blanks get filled."""
-    if "basket" not in lines.columns and "customer" not in lines.columns:
-        problem = "nothing says which lines were bought together: give basket= or customer="
-        raise column_error(lines.source, problem, lines.header)
     if "basket" in lines.columns or runs.moments is not None:
         _fill_down(runs)
     if "basket" not in lines.columns:
@@ -69,6 +63,8 @@ def _inherit(runs: Runs, name: str, known: np.ndarray, groups: np.ndarray, n: in
     above = np.empty_like(at)
     above[by_group] = by_group[np.maximum.accumulate(np.where(known[by_group], at, 0))]
     above = np.where((groups[above] == groups) & known[above], above, first)
+    if name == "customer" and runs.moments is not None:
+        blank &= np.abs(runs.utc - runs.utc[np.where(blank, above, at)]) <= _ONE_SALE
     _copy(runs, np.where(blank, above, at), name)
 
 

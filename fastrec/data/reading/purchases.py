@@ -1,45 +1,38 @@
-"""Which lines are purchases."""
-
-from __future__ import annotations
+"""Which lines are purchases, as far as their ids and quantities tell."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastrec.data.grouping import first_of
+from fastrec.data.grouping import compact, factorize, factorize_pairs, first_of
 from fastrec.data.reading.column import Column, matches
-from fastrec.data.reading.headers import TOTAL
-from fastrec.data.reading.identifiers import NO_VALUE
+from fastrec.data.reading.grid import REMARKS
 from fastrec.data.reading.lines import Lines
+from fastrec.data.reading.runs import Runs
+from fastrec.data.reading.words import TOTAL
+from fastrec.options import option
 
-_UNDONE = (
-    r"(?:wc-)?(?:cancell?ed|cancel|cancellation|refund(?:ed)?|return(?:ed)?|void(?:ed)?|failed|"
-    r"declined|credit note|storniert|storno|retoure|annul[ée]e?|rembours[ée]e?|cancelad[oa]|"
-    r"annullato|geannuleerd)"
-)
-_YES = r"true|t|yes|y|x|1|1\.0|ja|oui|s[ií]|wahr|vrai"
-_NO = rf"false|f|no|n|0|0\.0+|nein|non|falsch|faux|na|nat|0000-00-00.*|{NO_VALUE}"
 _DIGITS = r"[\d.,'\x{2019} ]*\d[.,]?(?:e[-+]?\d+)?"
 _UNIT = r"[^-−–\d()]*"
 _MINUS = "[-−–]"
 
 
-def signs(column: Column) -> np.ndarray:
-    """-1, 0 or 1 for each distinct value, NaN for one that is no number.
-
-    Only the sign is ever needed, so 1.234 and 1,234 need not be told apart.
-    """
-    if not column.is_text or column.all_numbers:
-        numbers = column.values.cast(pa.float64(), safe=False).to_numpy()
-        return np.where(np.isfinite(numbers), np.sign(numbers), np.nan)
+def numbers(column: Column) -> np.ndarray:
+    """Each distinct value as a number, or NaN. They are compared only with one another."""
+    if column.all_numbers:
+        values = column.values.cast(pa.float64(), safe=False).to_numpy()
+        return np.where(np.isfinite(values), values, np.nan)
     text = pc.utf8_normalize(column.values, "NFKC")
     number = f"{_UNIT}{_DIGITS}{_UNIT}"
     negative = matches(
         text, rf"{_UNIT}{_MINUS}{number}|{number}{_MINUS}|{_UNIT}\({number}\){_UNIT}"
     )
-    positive = matches(text, number)
-    zero = matches(text, r"[^1-9]*(?:e[-+]?\d+)?")
-    return np.select([~(negative | positive), zero, negative], [np.nan, 0, -1], 1)
+    digits = pc.replace_substring_regex(text, r"^[^\d]*[^\d.,]|\D+$|[' \x{2019}]", "")
+    point = "," if matches(digits, r".*,(\d\d?|\d{4,})|0,.*|.*\..*,.*").any() else "."
+    digits = pc.replace_substring(pc.replace_substring(digits, ",."[point == ","], ""), point, ".")
+    sizes = np.nan_to_num(pd.to_numeric(digits.to_pandas(), errors="coerce"), nan=1.0)
+    return np.select([negative, matches(text, number)], [-sizes, sizes], np.nan)
 
 
 def data_lines(lines: Lines) -> np.ndarray:
@@ -50,7 +43,7 @@ def data_lines(lines: Lines) -> np.ndarray:
         lines.columns[role] for role in ("basket", "time", "customer") if role in lines.columns
     ]
     bare = ~np.logical_or.reduce([column.filled for column in others]) if others else keep.copy()
-    lines.leave_out(keep, bare & ~item.filled, "blank rows and remarks")
+    lines.leave_out(keep, bare & ~item.filled, REMARKS)
 
     for role in {"item", "basket", "time", "customer"} & set(lines.columns):
         column = lines.columns[role]
@@ -71,42 +64,94 @@ def data_lines(lines: Lines) -> np.ndarray:
     return keep
 
 
-def drop_returns(lines: Lines, keep: np.ndarray) -> None:
-    role = next((role for role in ("quantity", "amount", "price") if role in lines.columns), None)
-    if role is None:
-        return
+def drop_components(lines: Lines, keep: np.ndarray) -> None:
+    """Magento writes a product's variant, or a bundle's parts, as lines under the product's own."""
+    parent, line = (lines.columns.pop(role, None) for role in ("parent", "line"))
+    lines.chosen = {
+        role: name for role, name in lines.chosen.items() if role not in ("parent", "line")
+    }
+    if parent and line and (basket := lines.columns.get("basket")):
+        ids = Column.concat(
+            [
+                each.mapped(pc.replace_substring_regex(each.text, r"\.0$", ""))
+                for each in (line, parent)
+            ]
+        )
+        own, above = factorize_pairs(np.tile(basket.codes, 2), ids.codes)[0].reshape(2, -1)
+        lines.leave_out(
+            keep, np.isin(above, own) & (above != own) & parent.filled, "parts of another line"
+        )
+
+
+def _measure(lines: Lines) -> str:
+    return next((role for role in ("quantity", "amount", "price") if role in lines.columns), "")
+
+
+def take_returns(lines: Lines, keep: np.ndarray) -> np.ndarray:
+    """Leave out the lines that sell nothing. Returns a mask of those that give something back."""
+    if not (role := _measure(lines)):
+        return np.zeros(len(lines), dtype=bool)
     column = lines.columns[role]
-    sign = signs(column)
-    if role != "quantity":
-        lines.leave_out(keep, column.where(sign < 0), "returns: a negative amount")
-        return
-    if (unread := column.where(np.isnan(sign)) & keep).any():
-        line = int(unread.argmax())
-        problem = f"the quantity {column.at(line)!r:.60} is not a number"
-        raise lines.error(line, f"{problem}: correct it, or give quantity=False")
-    lines.leave_out(keep, column.where(sign <= 0), "returns: a quantity of 0 or less")
+    size = numbers(column)
+    returns = column.where(size < 0) & keep
+    if role == "quantity":
+        problem = f"is not a number: correct it, or give {option('quantity', False)}"
+        column.refuse(np.isnan(size), keep, "the quantity", problem, lines.error)
+        lines.leave_out(keep, column.where(size <= 0), "returns: a quantity of 0 or less")
+    lines.leave_out(keep, returns, "returns: a negative amount")
+    return returns
 
 
-def undone(role: str, column: Column) -> np.ndarray:
-    """For each value of a status or flag column, whether it says the sale did not stand."""
-    if role == "status":
-        return column.matches(_UNDONE)
-    return column.matches(_YES) if role == "returned" else ~column.matches(_NO)
+def returned_in_full(
+    lines: Lines, sold: np.ndarray, returns: np.ndarray, runs: Runs, run_basket: np.ndarray
+) -> np.ndarray:
+    """A mask of the lines sold of which nothing is left, in their order or with their customer."""
+    item = lines.columns["item"]
+    came_back = item.where(compact(item.codes[returns], len(item.values))[1])
+    at = np.flatnonzero((sold | returns) & came_back)
+    run, back, size = runs.of_line[at], returns[at], np.ones(len(at))
+    if column := lines.columns.get(_measure(lines)):
+        size = np.append(np.nan_to_num(np.abs(numbers(column)), nan=1.0), 1.0)[column.codes[at]]
+
+    # First within each order: an entry is one item of one basket.
+    entry, n = factorize_pairs(run_basket[run], item.codes[at])
+    net = np.bincount(entry, np.where(back, -size, size)).round(6)
+    bought, first = np.bincount(entry, ~back) > 0, first_of(entry, n)
+    gone = (net <= 0) & (np.bincount(entry, back) > 0)
+    # Then over time. A guest is known only by the order's number.
+    run = run[first]
+    who = np.where(runs.customer[run] >= 0, runs.customer[run], -2 - runs.order[run])
+    owner = factorize_pairs(who, item.codes[at[first]])[0]
+    when = first if runs.moments is None else runs.utc[run]
+    order = np.lexsort((~bought, when, owner))
+    change = np.where(bought | (who == -1), net.clip(0), net)[order]
+    balance = pd.Series(change).groupby(owner[order]).cumsum().round(6)
+    # The customer has none left whenever the balance is back at its lowest so far.
+    empty = (balance <= balance.groupby(owner[order]).cummin().clip(upper=0)) & (change < 0)
+    gone[order] |= empty[::-1].groupby(owner[order][::-1]).cummax().to_numpy()[::-1]
+    mask = np.zeros(len(lines), dtype=bool)
+    mask[at] = gone[entry] & ~back
+    return mask
 
 
-def drop_cancelled(lines: Lines, keep: np.ndarray, basket: np.ndarray, n_baskets: int) -> None:
-    """A column that is only ever filled on an order's first line speaks for the whole order."""
-    for role, column in lines.marks:
-        marked = column.where(undone(role, column)) & (basket >= 0)
-        if not marked.any():
-            continue
-        first = np.zeros(len(lines) + 1, dtype=bool)
-        first[first_of(basket, n_baskets)] = True
-        filled = column.filled & (basket >= 0)
-        dated = role == "cancelled" and not column.matches(_YES).any()
-        of_orders = "basket" in lines.columns and (dated or 2 * filled.sum() > n_baskets)
-        if of_orders and not (filled & ~first[:-1]).any():
-            whole = np.zeros(n_baskets + 1, dtype=bool)
-            whole[basket[marked]] = True
-            marked = whole[basket]
-        lines.leave_out(keep, marked, "cancelled, refunded or returned")
+def in_another_file(
+    lines: Lines, among: np.ndarray, runs: Runs, run_basket: np.ndarray
+) -> np.ndarray:
+    """A mask of the copies: a basket's item counts from the file that has most lines of it."""
+    copies, visit = np.zeros(len(lines), dtype=bool), run_basket
+    if not runs.file[-1] or ("basket" not in lines.chosen and runs.moments is None):
+        return copies
+    if "basket" not in lines.chosen:  # two visits on one day are not an overlap
+        visit = factorize_pairs(visit, factorize(runs.utc)[0])[0]
+    n = int(visit.max()) + 1
+    shared = np.zeros(n, dtype=bool)
+    shared[visit[runs.file != runs.file[first_of(visit, n)][visit]]] = True
+    at = np.flatnonzero(shared[visit][runs.of_line] & among)
+    run = runs.of_line[at]
+    entry, n_entries = factorize_pairs(visit[run], lines.columns["item"].codes[at])
+    copy, _ = factorize_pairs(entry, runs.file[run])
+    merit = (np.bincount(copy)[copy] << 32) - runs.file[run]
+    best = np.zeros(n_entries, dtype=np.int64)
+    np.maximum.at(best, entry, merit)
+    copies[at[merit < best[entry]]] = True
+    return copies

@@ -1,7 +1,5 @@
 """`read`: the steps from a source to baskets, in order."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Unpack
@@ -11,32 +9,39 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastrec.data.baskets import Baskets, items_to_drop
-from fastrec.data.grouping import compact, first_of, group_pairs, run_starts
+from fastrec.data.grouping import compact, first_of, group_pairs, places_in_runs
 from fastrec.data.limits import MAX_BASKET_SIZE
-from fastrec.data.reading.column import Column, factorize, factorize_pairs
-from fastrec.data.reading.dates import MISSING
-from fastrec.data.reading.identifiers import in_natural_order, without_guests
+from fastrec.data.reading import purchases
+from fastrec.data.reading.choice import TO_FRAME
+from fastrec.data.reading.column import Column
+from fastrec.data.reading.identifiers import in_natural_order
 from fastrec.data.reading.lines import Lines, load_lines
 from fastrec.data.reading.names import item_names
 from fastrec.data.reading.options import Options, checked
 from fastrec.data.reading.orders import group_runs
-from fastrec.data.reading.purchases import data_lines, drop_cancelled, drop_returns
 from fastrec.data.reading.runs import Runs, find_runs
+from fastrec.data.reading.sequence import by_time, by_visits, check_last_dates, start_times
+from fastrec.data.reading.statuses import Statuses
 from fastrec.data.report import Report
+from fastrec.options import option
 
 
 def read(source: Any, **options: Unpack[Options]) -> Baskets:
     """Read a shop's orders, with a line per purchase or a basket per line.
 
     `source` is a file (CSV, TSV, Parquet, Excel or JSON Lines, compressed or not), a folder, a
-    pattern, a pandas frame, an Arrow table, a list of these, or a list of baskets. Whatever is
-    not given is found from the data, and what is unclear is an error. The result's repr shows
+    pattern, a frame, an array, a database cursor, a list of these, or a list of baskets. Whatever
+    is not given is found from the data, and what is unclear is an error. The result's repr shows
     what was chosen and left out.
 
     item, basket, customer, time, name, quantity, status, price
         The column for each, by name or as "#3" for the third. False means there is none.
     dayfirst, date_format
         How to read dates such as 01/02/2024, or a `strptime` format for unusual ones.
+    until
+        The last day to read. Without it, a few dates far beyond the others are an error.
+    keep_statuses, drop_statuses
+        Statuses or events that are purchases, or are none, whatever they are called.
     guests
         The customer ids that stand for nobody in particular.
     drop_items
@@ -67,87 +72,80 @@ def read_in_full(source: Any, options: Options, prices: bool = False) -> Reading
     with ExitStack() as cleanup:
         lines = load_lines(source, options, cleanup, prices=prices)
         if "item" not in lines.columns:
-            raise ValueError(f"{lines.source}: the item column is blank: name another with item=")
-        real = data_lines(lines)
+            raise ValueError(
+                f"{lines.source}: the item column is blank: give another as {option('item')}"
+            )
+        real = purchases.data_lines(lines)
         keep = real.copy()
         lines.leave_out(keep, ~lines.columns["item"].filled, "no item")
-        lines.clean_ids(keep)
-        if customers := lines.columns.get("customer"):
-            lines.columns["customer"] = without_guests(
-                customers, options.get("guests"), lines.notes
-            )
-        drop_returns(lines, keep)
+        purchases.drop_components(lines, keep)
+        statuses = Statuses(lines, options)
+        refunds = statuses.drop_events(keep)
+        of_orders = "basket" in lines.chosen and lines.tables[0].header != TO_FRAME
+        per_customer = "visit" in lines.columns and lines.chosen["visit"] == lines.chosen.get(
+            "basket"
+        )
+        lines.clean_ids(keep, options.get("guests"), of_orders and not per_customer)
+        returns = purchases.take_returns(lines, keep) | refunds
 
         runs = find_runs(lines, real, keep, options)
-        for role in ("time", "clock", "quantity"):
+        for role in ("time", "clock"):
             lines.columns.pop(role, None)
         pa.default_memory_pool().release_unused()
-        run_basket, n = group_runs(lines, runs)
-        pa.default_memory_pool().release_unused()
-        if lines.marks:
-            basket = np.where(runs.real, run_basket, -1)[runs.of_line]
-            drop_cancelled(lines, keep, basket, n)
-        if runs.file[-1] and ("basket" in lines.chosen or runs.moments is not None):
-            _drop_overlap(lines, keep, runs, run_basket)
+        run_basket, _ = group_runs(lines, runs)
+        undone = statuses.drop_orders(keep, runs, run_basket)
+        copies = purchases.in_another_file(lines, keep, runs, run_basket)
+        lines.leave_out(keep, copies, "also in another file")
+        if returns.any():
+            returns &= ~purchases.in_another_file(lines, returns, runs, run_basket)
+            gone = purchases.returned_in_full(lines, keep | undone, returns, runs, run_basket)
+            lines.leave_out(keep, gone, "returned in full")
         if (unwanted := options.get("drop_items")) is not None:
             codes, items = in_natural_order(lines.columns["item"])
             dropped = np.append(items_to_drop(items, unwanted), False)[codes]
             lines.leave_out(keep, dropped, "drop_items")
-        if not keep.any():
-            reasons = "; ".join(f"{n:,} {reason}" for reason, n in lines.left_out.items())
-            raise ValueError(
-                f"{lines.source} holds no purchases: every line is left out ({reasons})"
-            )
-        return _assemble(lines, keep, runs, run_basket, n, name_given=bool(options.get("name")))
 
-
-def _drop_overlap(lines: Lines, keep: np.ndarray, runs: Runs, run_basket: np.ndarray) -> None:
-    """Count a basket's item from one file only: the one that has most lines of it."""
-    visit = run_basket
-    if "basket" not in lines.chosen:  # two visits on one day are not an overlap
-        visit = factorize_pairs(visit, factorize(runs.utc)[0])[0]
-    n = int(visit.max()) + 1
-    shared = np.zeros(n, dtype=bool)
-    shared[visit[runs.file != runs.file[first_of(visit, n)][visit]]] = True
-    at = np.flatnonzero(shared[visit][runs.of_line] & keep)
-    if not len(at):
-        return
-    run = runs.of_line[at]
-    entry, n_entries = factorize_pairs(visit[run], lines.columns["item"].codes[at])
-    copy, _ = factorize_pairs(entry, runs.file[run])
-    merit = (np.bincount(copy)[copy] << 32) - runs.file[run]
-    best = np.zeros(n_entries, dtype=np.int64)
-    np.maximum.at(best, entry, merit)
-    repeated = np.zeros(len(lines), dtype=bool)
-    repeated[at[merit < best[entry]]] = True
-    lines.leave_out(keep, repeated, "also in another file")
+        reading = _assemble(lines, keep, runs, run_basket, statuses, options)
+        if (until := options.get("until")) is not None:
+            late = keep.copy()
+            late[keep] = reading.basket_codes >= len(reading.baskets.filter(until=until))
+            if late.any():
+                lines.leave_out(keep, late, f"after {option('until', until)}")
+                reading = _assemble(lines, keep, runs, run_basket, statuses, options)
+        return reading
 
 
 def _assemble(
-    lines: Lines, keep: np.ndarray, runs: Runs, run_basket: np.ndarray, n: int, name_given: bool
+    lines: Lines,
+    keep: np.ndarray,
+    runs: Runs,
+    run_basket: np.ndarray,
+    statuses: Statuses,
+    options: Options,
 ) -> Reading:
+    if not keep.any():
+        reasons = "; ".join(f"{n:,} {reason}" for reason, n in lines.left_out.most_common(10))
+        problem = f"holds no purchases: every line is left out ({reasons})"
+        raise ValueError(f"{lines.source} {problem}{statuses.advice}")
     kept = slice(None) if keep.all() else keep
     live = np.full(len(runs), isinstance(kept, slice))
     if not live[0]:
         live[runs.of_line[keep]] = True
-    basket, used = compact(np.where(live, run_basket, -1), n)
+    basket, used = compact(np.where(live, run_basket, -1), int(run_basket.max()) + 1)
     first = first_of(basket, int(used.sum()))
 
     known = lines.columns.get("customer", Column.blank(0)).values
     customer_codes, customers = in_natural_order(Column(runs.customer, known).take(first))
-    order, times = np.arange(len(first)), None
-    if runs.moments is not None:
-        utc = runs.utc
-        if (undated := (utc == MISSING) & live).any():
-            problem = (
-                "the date is missing: fill it in, or give time=False to go by the file's order"
-            )
-            raise lines.error(runs.starts[undated.argmax()], problem)
-        earliest = np.append(utc[first], 0)
-        np.minimum.at(earliest, basket, utc)
-        seconds = earliest[:-1]
-        order = _chronological(seconds, customer_codes, len(customers))
+    times = None
+    if runs.moments is None:
+        order = by_visits(lines, runs.starts[first], customer_codes)
+    else:
+        seconds = start_times(lines, runs, basket, first)
+        order = by_time(seconds, customer_codes, len(customers))
         times = seconds[order].astype("M8[s]")
+        lines.chosen.pop("visit", None)
+        if options.get("until") is None:
+            check_last_dates(lines, times, runs.starts[first[order]])
     position = np.empty(len(order) + 1, dtype=np.int32)
     position[order] = np.arange(len(order), dtype=np.int32)
     basket_codes = position[basket][runs.of_line[kept]]
@@ -158,10 +156,17 @@ def _assemble(
         raise lines.error(
             runs.starts[first[order[sizes.argmax()]]],
             f"this line's basket has {sizes.max():,} items, and the limit is {MAX_BASKET_SIZE:,}: "
-            "is the right column taken as basket=?",
+            f"is the right column taken as {option('basket')}?",
         )
-    names = item_names(lines, keep, item_codes, len(items), name_given)
-    report = Report(lines.source, len(lines), lines.chosen, lines.left_out, tuple(lines.notes))
+    names = item_names(lines, keep, item_codes, len(items), bool(options.get("name")))
+    report = Report(
+        lines.source,
+        lines.n_read,
+        lines.chosen | statuses.columns,
+        dict(lines.left_out),
+        tuple(lines.notes),
+        statuses.kept(keep),
+    )
     baskets = Baskets(
         offsets=offsets,
         item_codes=entries,
@@ -177,16 +182,6 @@ def _assemble(
     return Reading(baskets, lines, keep, basket_codes, item_codes)
 
 
-def _chronological(seconds: np.ndarray, customers: np.ndarray, n_customers: int) -> np.ndarray:
-    """By time, then customer, then the file's order."""
-    elapsed = seconds - seconds.min()
-    elapsed //= max(np.gcd.reduce(elapsed), 1)  # so that years of whole days fit one key
-    n = len(seconds)
-    if int(elapsed.max() + 1) * (n_customers + 1) * n >= 2**63:
-        return np.lexsort((customers, seconds))
-    return np.sort((elapsed * (n_customers + 1) + customers + 1) * n + np.arange(n)) % n
-
-
 def _basket_ids(lines: Lines, codes: np.ndarray) -> np.ndarray:
     """The order numbers, made distinct: the second order 1001 is "1001 (2)"."""
     if "basket" not in lines.chosen:
@@ -194,9 +189,9 @@ def _basket_ids(lines: Lines, codes: np.ndarray) -> np.ndarray:
     numbers = lines.columns["basket"].values.take(pa.array(codes, mask=codes < 0))
     if codes.min() >= 0 and np.bincount(codes).max() == 1:
         return np.asarray(numbers.to_numpy(zero_copy_only=False))
-    by_number, at = np.argsort(codes, kind="stable"), np.arange(len(codes))
-    turn = np.empty_like(at)
-    turn[by_number] = at + 1 - np.maximum.accumulate(at * run_starts(codes[by_number]))
+    by_number = np.argsort(codes, kind="stable")
+    turn = np.empty_like(by_number)
+    turn[by_number] = 1 + places_in_runs(codes[by_number])
     text = numbers.cast(pa.string()).fill_null("unnumbered")
     again = pc.binary_join_element_wise(text, " (", pa.array(turn).cast(pa.string()), ")", "")
     return np.asarray(pc.if_else(turn > 1, again, text).to_numpy(zero_copy_only=False))

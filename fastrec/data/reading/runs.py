@@ -1,13 +1,11 @@
 """Lines that agree on order, customer and time, taken together. Grouping works on these runs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
-from fastrec.data.grouping import first_of, run_starts
-from fastrec.data.reading.column import factorize, factorize_pairs
+from fastrec.data.grouping import factorize, factorize_pairs, first_of, run_starts
 from fastrec.data.reading.dates import DAY, MISSING, Moments, parse_clocks, parse_dates
 from fastrec.data.reading.lines import Lines
 from fastrec.data.reading.options import Options
@@ -98,10 +96,11 @@ def _moments(
 ) -> Moments | None:
     column, clocks = lines.columns.get("time"), lines.columns.get("clock")
     clock_name = lines.chosen.pop("clock", "")
+    if column is None and clocks and pa.types.is_duration(clocks.values.type):
+        column, clocks, lines.chosen["time"] = clocks, None, clock_name
     if column is None:
         return None
-    formats = options.get("dayfirst"), options.get("date_format")
-    dates = parse_dates(column, keep, *formats, lines.error, lines.notes)
+    dates = parse_dates(column, keep, options, lines.error, lines.notes)
     moments = dates.at(column.codes[starts])
     if clocks and not (dates.local[dates.local != MISSING] % DAY).any():
         lines.chosen["clock"] = clock_name

@@ -1,17 +1,13 @@
 """What every kind of source is reduced to."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import Any
+from functools import cached_property
 
 import pyarrow as pa
 
 HEAD_ROWS = 200
-
-_ROWS_AT_ONCE = 1 << 16
 TEXT_CODES = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -21,30 +17,27 @@ class Table:
 
     name: str
     header: list[str]
-    samples: list[list[str]]  # each column's first values as text, without the blank ones
-    load: Callable[[list[int]], list[Any]]  # positions -> Arrow arrays
+    peek: Callable[[], list[list[str]]]  # the first rows as text
+    load: Callable[[list[int]], list[pa.ChunkedArray]]  # the columns at some positions
     place: Callable[[int], str]  # a loaded row's position -> "line 7"
     notes: list[str] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)  # lines that `load` passes over
+    is_csv: bool = False
 
+    @cached_property
+    def head(self) -> list[list[str]]:
+        return self.peek()
 
-def text_columns(rows: Iterable[Sequence[str]], n_columns: int) -> list[pa.ChunkedArray]:
-    """Rows of equal length as dictionary-encoded columns, never all held as Python objects."""
-    chunks: list[list[pa.Array]] = [[] for _ in range(n_columns)]
-    rows = iter(rows)
-    while batch := list(islice(rows, _ROWS_AT_ONCE)):
-        for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
-            column.append(pa.array(cells, pa.string()).dictionary_encode())
-    return [pa.chunked_array(column, TEXT_CODES) for column in chunks]
-
-
-def text_lists(rows: Iterable[Sequence[str]]) -> pa.ChunkedArray:
-    """Rows of any length as one column of lists."""
-    kind, rows = pa.list_(pa.string()), iter(rows)
-    batches = iter(lambda: list(islice(rows, _ROWS_AT_ONCE)), [])
-    return pa.chunked_array([pa.array(batch, kind) for batch in batches], kind)
+    def sample(self, at: int) -> list[str]:
+        """A column's first values, without the blank ones."""
+        return [row[at] for row in self.head if len(row) > at and row[at]]
 
 
 def listing(names: Iterable[object], most: int = 40) -> str:
     """Names for a message: quoted, so that control characters stay harmless, and not too many."""
     shown = [repr(str(name)[:60]) for name in names]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
+
+
+def column_error(source: str, problem: str, header: list[str]) -> ValueError:
+    return ValueError(f"{source}: {problem}. The columns are {listing(header)}")

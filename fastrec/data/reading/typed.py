@@ -1,66 +1,70 @@
 """Sources whose columns have types and may nest: frames, Arrow, Parquet and JSON."""
 
-from __future__ import annotations
-
-import datetime
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from contextlib import suppress
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from fastrec.data.ids import EXACT_FLOAT_LIMIT, id_text
-from fastrec.data.limits import check_lines
+from fastrec.data.limits import MAX_NESTING, check_columns, check_lines, check_nesting
+from fastrec.data.reading.column import is_list, list_sizes
 from fastrec.data.reading.table import HEAD_ROWS, Table
 from fastrec.data.reading.text import TextFile
+from fastrec.data.reading.words import roles_of
 from fastrec.engine.sparse import offsets_from
 
 _RECORDS_AT_ONCE = 1 << 15
+_MOST_FIELDS = 500
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
 def arrow_table(name: str, table: pa.Table, unit: str = "row") -> Table:
-    return _table(
-        name,
-        table.column_names,
-        table.slice(0, HEAD_ROWS).columns,
-        lambda positions: [table.column(at) for at in positions],
-        unit,
-    )
+    head = table.slice(0, HEAD_ROWS).columns
+    return _table(name, table.schema, lambda: head, lambda at: table.select(at).columns, unit)
 
 
-def frame_table(frame: Any) -> Table:
-    levels = [level for level in frame.index.names if level is not None and level not in frame]
-    if levels:
+def frame_table(frame: pd.DataFrame, name: str = "the frame") -> Table:
+    check_columns(frame.shape[1], name)
+    if levels := [level for level in frame.index.names if level is not None and level not in frame]:
         frame = frame.reset_index(level=levels)
 
-    def columns(rows: slice, positions: Iterable[int]) -> list[Any]:
-        return [_to_arrow(frame.iloc[rows, at]) for at in positions]
+    def columns(rows: slice, positions: Iterable[int]) -> list[pa.Array]:
+        return [_to_arrow(frame.iloc[rows, at], name) for at in positions]
 
     head = columns(slice(HEAD_ROWS), range(frame.shape[1]))
-    return _table(
-        "the frame", [*map(str, frame.columns)], head, lambda at: columns(slice(None), at)
-    )
+    schema = pa.schema(zip(map(str, frame.columns), (each.type for each in head), strict=True))
+    return _table(name, schema, lambda: head, lambda at: columns(slice(None), at))
 
 
 def parquet_table(name: str, path: Path) -> Table:
-    import pyarrow.parquet as pq
-
     file = pq.ParquetFile(path)
-    check_lines(file.metadata.num_rows, name)
-    schema = file.schema_arrow
-    head = next(file.iter_batches(HEAD_ROWS), schema.empty_table())
+    metadata, schema = file.metadata, file.schema_arrow
+    check_lines(metadata.num_rows, name)
 
-    def load(positions: list[int]) -> list[Any]:
+    def head() -> list[pa.Array]:
+        return list(
+            next(pq.ParquetFile(path).iter_batches(HEAD_ROWS), schema.empty_table()).columns
+        )
+
+    def load(positions: list[int]) -> list[pa.ChunkedArray]:
         names = [schema.names[at] for at in positions]
-        table = pq.ParquetFile(path, read_dictionary=names).read(names)
-        return [table.column(each) for each in names]
+        return list(
+            pq.ParquetFile(path, metadata=metadata, read_dictionary=names)
+            .read(names)
+            .select(names)
+            .columns
+        )
 
-    return _table(name, schema.names, head.columns, load)
+    return _table(name, schema, head, load)
 
 
 def records_table(name: str, records: Iterable[Any], unit: str = "row") -> Table:
@@ -68,53 +72,101 @@ def records_table(name: str, records: Iterable[Any], unit: str = "row") -> Table
     records, batches = iter(records), []
     while batch := list(islice(records, _RECORDS_AT_ONCE)):
         batch = [each if isinstance(each, dict) else {"items": each} for each in batch]
-        names = dict.fromkeys(name for record in batch for name in record)
-        columns = {str(name): _to_arrow([record.get(name) for record in batch]) for name in names}
-        batches.append(pa.table(columns))
+        fields = _fields(batch, name, depth=1).items()
+        batches.append(pa.table(dict(leaf for field in fields for leaf in _leaves(*field))))
     if not batches:
         raise ValueError(f"{name} is empty")
     return arrow_table(name, pa.concat_tables(batches, promote_options="permissive"), unit)
 
 
 def json_table(file: TextFile) -> Table:
-    table = records_table(file.name, _json_records(file), unit="record")
-    table.notes += file.notes()
+    records = chain.from_iterable(map(_unwrapped, _json_documents(file)))
+    table = records_table(file.name, records, unit="record")
+    table.notes += file.notes
     return table
 
 
-def _json_records(file: TextFile) -> Iterator[Any]:
+def _json_documents(file: TextFile) -> Iterator[Any]:
     """JSON Lines, or one document. Numbers stay text, so that no long id is rounded."""
     decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
-    lines = ((n, line) for n, line in enumerate(file.lines(), start=1) if line.strip())
-    first = [line for _, line in islice(lines, 2)]
-    line = 1
-    try:
-        if len(first) == 2 and first[0].rstrip()[-1] in "]}" and first[1].lstrip()[0] in "[{":
-            for line, text in enumerate(file.lines(), start=1):  # noqa: B007 (named in the error)
-                if text.strip():
-                    yield decode(text.rstrip())
-            return
-        document = decode("".join(file.lines()))
-    except json.JSONDecodeError as error:
-        at = line + error.lineno - 1
-        raise ValueError(f"{file.name}, line {at}: not valid JSON ({error.msg})") from None
-    if isinstance(document, dict) and len(document) == 1:  # {"orders": [...]}
-        (inner,) = document.values()
-        document = inner if isinstance(inner, list) else document
-    nested = isinstance(document, list) and all(isinstance(each, dict | list) for each in document)
-    yield from document if nested else [document]
+    first = list(islice(filter(None, map(str.strip, file.lines())), 2))
+    by_line = len(first) == 2 and first[0][-1] in "]}" and first[1][0] in "[{"
+    if not by_line:  # a document is held whole, and takes several bytes for each of its own
+        check_lines(file.path.stat().st_size // 8, file.name)
+    for line, text in enumerate(file.lines() if by_line else ["".join(file.lines())]):
+        try:
+            if text.strip():
+                yield decode(text.rstrip())
+        except json.JSONDecodeError as error:
+            at = line + error.lineno
+            raise ValueError(f"{file.name}, line {at}: not valid JSON ({error.msg})") from None
+        except RecursionError:
+            check_nesting(MAX_NESTING + 1, file.name)
 
 
-def _to_arrow(values: Any) -> Any:
-    """A column of mixed types, or of numbers too large for Arrow, becomes text."""
-    try:
-        return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):
-        cells = list(values)
-    if any(isinstance(cell, _COLLECTIONS) for cell in cells):
-        lists = [cell if isinstance(cell, _COLLECTIONS) else [cell] for cell in cells]
-        return pa.array([[*map(_text, cell)] for cell in lists], pa.list_(pa.string()))
-    return pa.array([*map(_text, cells)], pa.string())
+def _unwrapped(document: Any, depth: int = 0) -> list[Any]:
+    """The records in a list, or in a wrapper such as {"orders": [...], "next": null}."""
+    if isinstance(document, list):
+        return document if all(isinstance(each, dict | list) for each in document) else [document]
+    if isinstance(document, dict) and depth < MAX_NESTING and not _names_an_order(document):
+        inner = (_unwrapped(v, depth + 1) for v in document.values() if isinstance(v, dict | list))
+        for records in sorted(filter(None, inner), key=len, reverse=True):
+            if isinstance(first := records[0], list):
+                if any(records is each for each in document.values()):
+                    return records
+            elif _names_an_order(first) or (
+                "id" not in document and list in map(type, first.values())
+            ):
+                return records
+    return [document]
+
+
+def _names_an_order(record: dict[str, Any]) -> bool:
+    return any({"basket", "customer"} & roles_of(name).keys() for name in record)
+
+
+def _fields(records: list[dict[Any, Any]], source: str, depth: int) -> dict[str, pa.Array]:
+    """A column for each key. Of very many keys, those that few records share are passed over."""
+    counts = Counter(chain.from_iterable(records))
+    names = [
+        n
+        for n in counts
+        if len(counts) <= _MOST_FIELDS or 100 * counts[n] > len(records) + 100 or roles_of(str(n))
+    ]
+    check_columns(len(names), source)
+    return {str(n): _to_arrow([each.get(n) for each in records], source, depth) for n in names}
+
+
+def _to_arrow(values: Any, source: str, depth: int = 0) -> pa.Array:
+    """Values of mixed types become text. Beside records or lists, [], "" and False mean none."""
+    check_nesting(depth, source)
+    if getattr(values, "dtype", object) != np.dtype(object):
+        is_sparse = isinstance(values.dtype, pd.SparseDtype)
+        return pa.array(np.asarray(values) if is_sparse else values, from_pandas=True)
+    kinds = set(map(type, values))
+    if any(issubclass(kind, _COLLECTIONS) for kind in kinds):
+        lists = [v if isinstance(v, _COLLECTIONS) else [v] for v in values]
+        if any(isinstance(v, _COLLECTIONS) and len(v) for v in values):
+            entries = _to_arrow(list(chain.from_iterable(lists)), source, depth + 1)
+            return pa.LargeListArray.from_arrays(
+                offsets_from(np.array([*map(len, lists)])), entries
+            )
+        values = [next(iter(each), None) for each in lists]
+    if any(issubclass(kind, dict) for kind in kinds):
+        records = [
+            v if isinstance(v, dict) else {"id": v} if _text(v) and v is not False else {}
+            for v in values
+        ]
+        fields = _fields(records, source, depth + 1)
+        return (
+            pa.StructArray.from_arrays([*fields.values()], [*fields])
+            if fields
+            else pa.nulls(len(records))
+        )
+    if bool not in kinds:
+        with suppress(pa.ArrowException, OverflowError, TypeError):
+            return pa.array(values, from_pandas=True)
+    return pa.array([*map(_text, values)], pa.string())
 
 
 def _text(cell: object) -> str | None:
@@ -125,38 +177,38 @@ def _text(cell: object) -> str | None:
 
 def _table(
     name: str,
-    names: list[str],
-    head: list[Any],
-    fetch: Callable[[list[int]], list[Any]],
+    schema: pa.Schema,
+    head: Callable[[], list[pa.Array]],
+    fetch: Callable[[list[int]], list[pa.ChunkedArray]],
     unit: str = "row",
 ) -> Table:
+    check_columns(len(schema), name)
+    names = schema.names
     leaves = [
-        (at, leaf, array) for at, top in enumerate(names) for leaf, array in _leaves(top, head[at])
+        (at, leaf)
+        for at, field in enumerate(schema)
+        for leaf, _ in _leaves(field.name, pa.nulls(0, field.type))
     ]
 
-    def load(positions: list[int]) -> list[Any]:
+    def peek() -> list[list[str]]:
+        columns = [_sample(array) for top in head() for _, array in _leaves("", top)]
+        return [list(row) for row in zip_longest(*columns, fillvalue="")]
+
+    def load(positions: list[int]) -> list[pa.ChunkedArray]:
         origins = sorted({leaves[at][0] for at in positions})
         loaded = {
             (origin, leaf): array
+            if isinstance(array, pa.ChunkedArray)
+            else pa.chunked_array([array])
             for origin, column in zip(origins, fetch(origins), strict=True)
             for leaf, array in _leaves(names[origin], column)
         }
-        return [loaded[leaves[at][:2]] for at in positions]
+        return [loaded[leaves[at]] for at in positions]
 
-    header = [leaf for _, leaf, _ in leaves]
-    samples = [_sample(array) for _, _, array in leaves]
-    return Table(name, header, samples, load, lambda row: f"{unit} {row + 1}")
+    return Table(name, [leaf for _, leaf in leaves], peek, load, lambda row: f"{unit} {row + 1}")
 
 
-def is_list(array: Any) -> bool:
-    return hasattr(array.type, "value_field") and not pa.types.is_map(array.type)
-
-
-def list_sizes(array: Any) -> np.ndarray:
-    return np.asarray(pc.list_value_length(array).fill_null(0))
-
-
-def _leaves(name: str, array: Any) -> Iterator[tuple[str, Any]]:
+def _leaves(name: str, array: pa.Array) -> Iterator[tuple[str, pa.Array]]:
     """A column's nested fields as columns of their own: customer.id, line_items.sku."""
     if pa.types.is_struct(array.type):
         for field, child in zip(array.type, array.flatten(), strict=True):
@@ -171,8 +223,8 @@ def _leaves(name: str, array: Any) -> Iterator[tuple[str, Any]]:
         yield name, array
 
 
-def _sample(array: Any) -> list[str]:
-    if pa.types.is_timestamp(array.type) or pa.types.is_date(array.type):
-        return [datetime.date.min.isoformat()]
-    values = (pc.list_flatten(array) if is_list(array) else array).to_pylist()
-    return [text for value in values if (text := id_text(value))]
+def _sample(array: pa.Array) -> list[str]:
+    if pa.types.is_duration(array.type):
+        return ["00:00"] * len(array)
+    values = (pc.list_flatten(array)[:HEAD_ROWS] if is_list(array) else array).to_pylist()
+    return [id_text(value) or "" for value in values]

@@ -1,0 +1,153 @@
+"""Loading tables: those with one header as one part, with their orders' own table joined on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import cast
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastrec.data.grouping import compact
+from fastrec.data.reading.choice import MARKS, candidates, names_a_list, refusal, roles_in
+from fastrec.data.reading.column import Column
+from fastrec.data.reading.identifiers import cleaned_ids
+from fastrec.data.reading.lists import Candidate, Candidates, one_item_a_line
+from fastrec.data.reading.options import Options, named_columns
+from fastrec.data.reading.sources import naming_errors
+from fastrec.data.reading.table import Table, listing
+from fastrec.data.reading.words import VALUES, key, positions_named
+from fastrec.engine.sparse import offsets_from
+
+_OF_THE_ORDER = ("customer", "time", "clock", "store", "till", "visit")
+
+
+@dataclass
+class Part:
+    tables: list[Table]
+    found: Candidates
+    row_offsets: np.ndarray  # of each table
+    rows: np.ndarray | None  # the row behind each line, if they differ
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """Each table's number of lines."""
+        if self.rows is None:
+            return np.diff(self.row_offsets)
+        return np.diff(np.searchsorted(self.rows, self.row_offsets.astype(self.rows.dtype)))
+
+    def place(self, line: int) -> str:
+        row = line if self.rows is None else int(self.rows[line])
+        at = int(np.searchsorted(self.row_offsets, row, side="right")) - 1
+        return f"{self.tables[at].name}, {self.tables[at].place(row - int(self.row_offsets[at]))}"
+
+
+def load_parts(
+    tables: list[Table], options: Options, carts: bool, prices: bool, notes: list[str]
+) -> list[Part]:
+    """The tables of lines. Beside those, tables of products, customers and so on are not read."""
+    groups = [list(group) for _, group in groupby(tables, lambda table: table.header)]
+    kinds = [_kind(_sampled(group), options) for group in groups]
+    if carts or "lines" not in kinds:
+        kinds = ["lines"] * len(groups)
+    lines, orders, others = (
+        [table for group, k in zip(groups, kinds, strict=True) if k == kind for table in group]
+        for kind in ("lines", "orders", "other")
+    )
+    if others:
+        notes.append(f"not read, as they hold no orders: {_names(others)}")
+    of_orders = {
+        role
+        for role, name in named_columns(options).items()
+        if any(positions_named(name, table.header) for table in orders)
+    }
+    parts = list(_load(lines, options, of_orders, carts, prices, "item"))
+    for part in _load(orders, options, set(named_columns(options)), False, False, "basket"):
+        matched = [_join(each, part) for each in parts if each.found.get("basket")]
+        names = _names(part.tables)
+        if not any(each.any() for each in matched):
+            raise ValueError(f"{names} has no items, and none of the other tables' order numbers")
+        idle = np.count_nonzero(~np.logical_or.reduce(matched))
+        notes.append(f"{names} is joined on by order number; {idle:,} of its rows are not used")
+    return parts
+
+
+def _names(tables: list[Table]) -> str:
+    return listing((table.name.rpartition("/")[2] for table in tables), 10)
+
+
+def _sampled(group: list[Table]) -> Table:
+    return next((table for table in group if table.head), group[0])
+
+
+def _kind(table: Table, options: Options) -> str:
+    roles = roles_in(table, options)
+    if "item" not in roles:
+        return "orders" if "basket" in roles else "lines" if table.header[:1] == ["#1"] else "other"
+    if roles & {"basket", "customer"} or any(map(names_a_list, table.header)):
+        return "lines"
+    once_each = any(
+        len(set(s := table.sample(at))) == len(s) for at in range(len(table.header))[:3]
+    )
+    return "other" if once_each else "lines"
+
+
+def _load(
+    tables: list[Table], options: Options, optional: set[str], carts: bool, prices: bool, need: str
+) -> Iterator[Part]:
+    """A table may lack the named columns for the roles in `optional`."""
+    for header, alike in groupby(tables, lambda table: table.header):
+        group, named = list(alike), named_columns(options)
+        absent = {role: None for role in optional if not positions_named(named[role], header)}
+        own = cast(Options, {**options, **absent})
+        if carts and own.get("quantity") is None:
+            own["quantity"] = next((name for name in header if key(name) in VALUES["stock"]), None)
+        found = candidates(first := _sampled(group), own, prices)
+        if not {need, "numbered", "ticked", *["customer"] * carts} & found.keys():
+            raise refusal(first, own, need)
+        positions = sorted({at for columns in found.values() for _, at in columns})
+        loaded = [(table, each) for table in group if len((each := _arrays(table, positions))[0])]
+        for _, same in groupby(loaded, lambda each: [array.type for array in each[1]]):
+            stacked, columns = zip(*same, strict=True)
+            offsets = offsets_from(np.array([len(each[0]) for each in columns]))
+            arrays = {
+                at: pa.chunked_array([chunk for each in columns for chunk in each[n].chunks])
+                for n, at in enumerate(positions)
+            }
+            for each in columns:
+                each.clear()
+            with naming_errors(stacked[0].name):
+                lines, rows = one_item_a_line(stacked[0], found, arrays, own.get("item_separator"))
+            yield Part(list(stacked), lines, offsets, rows)
+
+
+def _arrays(table: Table, positions: list[int]) -> list[pa.ChunkedArray]:
+    with naming_errors(table.name):
+        return table.load(positions)
+
+
+def _join(lines: Part, orders: Part) -> np.ndarray:
+    """Give lines the customer, time and status of their order. Returns the orders' rows used."""
+    pairs = [(a, b) for a in lines.found["basket"] for b in orders.found["basket"]]
+    ours, theirs = (
+        cleaned_ids(each.column, "order", np.zeros(len(each.column), bool), ValueError)
+        for each in max(pairs, key=lambda pair: key(pair[0].name) == key(pair[1].name))
+    )
+    order = pc.index_in(ours.text, theirs.text).fill_null(-1).to_numpy()
+    last_row = np.full(len(theirs.values) + 1, -1)
+    last_row[theirs.codes] = np.arange(len(theirs))
+    rows = ours.spread(np.where(order < 0, -1, last_row[order]), -1)
+    # A table of a few orders, such as the returns, does not date them.
+    details = _OF_THE_ORDER if 2 * np.count_nonzero(rows >= 0) >= len(rows) else ()
+    for role in orders.found.keys() & {*details, *MARKS}:
+        joined = [
+            Candidate(
+                rank, name, Column(np.append(column.codes, np.int32(-1))[rows], column.values)
+            )
+            for rank, name, column in orders.found[role]
+        ]
+        own = lines.found.get(role, [])
+        own = [each for each in own if role in MARKS or each.rank != joined[0].rank]
+        lines.found[role] = sorted(joined + own, key=lambda each: each.rank)
+    return compact(rows, len(theirs))[1]
