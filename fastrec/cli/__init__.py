@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from fastrec.cli.errors import as_flag, describe, respell
+from fastrec.cli.errors import as_flag, describe
 from fastrec.cli.text import note
 from fastrec.options import options_spelt
 
@@ -36,7 +36,7 @@ def run(arguments: Sequence[str]) -> int:
         from fastrec.cli.app import invoke
 
         with warnings.catch_warnings(), options_spelt(as_flag):
-            warnings.showwarning = lambda message, *_: note(respell(str(message)), "warning")
+            warnings.showwarning = lambda message, *_: note(str(message), "warning")
             status = invoke(arguments)
         sys.stdout.flush()
     except (Exception, KeyboardInterrupt) as error:

@@ -1,6 +1,5 @@
 """Any failure as one line, with options spelt as on the command line."""
 
-import re
 import shlex
 
 COLUMNS = ("item", "basket", "customer", "time", "name", "quantity", "status", "price")
@@ -22,15 +21,6 @@ FLAGS = {
     "replace": "--replace-history",
     "path": "--data",
 }
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_MENTION = re.compile(
-    rf"""(?<![^\s(\[])(?:
-        {_QUOTED}  # users' text, which is passed over
-        | (?P<name>[a-z_]+)(?P<equals>=(?P<value>{_QUOTED}|True|False|-?[0-9][0-9.e+-]*?|nan|inf)?)?
-          (?=[,:;.?)]?(?:\s|$))
-    )""",
-    re.VERBOSE,
-)
 _EXTRAS = {"matplotlib": "plot", "ray": "ray"}
 
 
@@ -44,26 +34,6 @@ def as_flag(name: str, value: object) -> str:
         return FLAGS[name]
     values = value if isinstance(value, list) else [value]
     return " ".join(f"{FLAGS[name]} {shlex.quote(str(each))}" for each in values)
-
-
-def respell(message: str) -> str:
-    """The library's `date_format=` as `--date-format`, and so on."""
-
-    def spelt(found: re.Match[str]) -> str:
-        name, value = found["name"], found["value"]
-        if name not in FLAGS:
-            return f"--set {found[0]}" if value else found[0]
-        if not found["equals"]:
-            # A plain word such as "time" is an option only as the subject of a complaint.
-            is_subject = found.start() == 0 and message.startswith(" must ", found.end())
-            if is_subject and name == "at":  # evaluate's, not split's
-                return "-n"
-            return FLAGS[name] if is_subject or "_" in name else name
-        if value == "False":
-            return "--monthfirst" if name == "dayfirst" else f"{FLAGS[name]} none"
-        return FLAGS[name] if value in (None, "True") else f"{FLAGS[name]} {value}"
-
-    return _MENTION.sub(spelt, message)
 
 
 class MisuseError(ValueError):
@@ -92,5 +62,5 @@ def describe(error: BaseException) -> tuple[str, int]:
         case ModuleNotFoundError(name=str(module)) if module.split(".")[0] in _EXTRAS:
             return missing_extra(module.split(".")[0]), 1
         case ValueError() | TypeError() | OSError() | FloatingPointError() | ImportError():
-            return respell(text), 1
+            return text, 1
     return f"unexpected {type(error).__name__}: {text} (FASTREC_TRACEBACK=1 shows where)", 1

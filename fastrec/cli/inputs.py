@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import fastrec
-from fastrec.cli.errors import MisuseError, respell
+from fastrec.cli.errors import MisuseError
 from fastrec.cli.options import Filters, Reading
 from fastrec.cli.terminal import working
 from fastrec.cli.text import note
+from fastrec.options import option
 
 if TYPE_CHECKING:
     from fastrec.data.baskets import Baskets
-    from fastrec.data.report import Report
     from fastrec.models.base import Model
 
 DATA_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".gz"}
@@ -26,7 +26,7 @@ def read_orders(files: Sequence[Path], reading: Reading, filters: Filters) -> Ba
     """The baskets that pass the filters, with an account of them on standard error."""
     with working("reading"):
         baskets = fastrec.read(list(files), **read_options(reading, filters))
-    for line in account(baskets.report):
+    for line in str(baskets.report).splitlines():
         note(line)
     baskets = filtered(baskets, filters)
     note(f"{'after filters' if filters.given() else 'found'}: {summary(baskets)}")
@@ -34,25 +34,25 @@ def read_orders(files: Sequence[Path], reading: Reading, filters: Filters) -> Ba
 
 
 def read_options(reading: Reading, filters: Filters) -> dict[str, Any]:
-    dropped = [*(filters.drop_items or ()), *read_items(filters.drop_file, ANY_QUANTITY)]
+    dropped = [*(filters.drop_items or ()), *_items_to_drop(filters.drop_file)]
     return reading.given() | {"drop_items": dropped or None, "until": filters.until}
 
 
 def filtered(baskets: Baskets, filters: Filters) -> Baskets:
     kept = baskets.filter(**filters.given()) if filters.given() else baskets
     if not len(kept):
-        given = " ".join(f"{name}={value!r}" for name, value in filters.given().items())
+        given = " ".join(option(name, value) for name, value in filters.given().items())
         raise ValueError(f"{given} leaves none of {summary(baskets)}")
     return kept
 
 
-def read_items(path: Path | None, options: dict[str, Any]) -> list[Any]:
+def _items_to_drop(path: Path | None) -> list[Any]:
     """The distinct items of a list, or of a table's item column."""
     if path is None:
         return []
     from fastrec.data.reading import read_carts
 
-    return list(dict.fromkeys(read_carts(path, **options).items.tolist()))
+    return list(dict.fromkeys(read_carts(path, **ANY_QUANTITY).items.tolist()))
 
 
 def load_model(path: Path, threads: int | None) -> Model:
@@ -63,9 +63,3 @@ def load_model(path: Path, threads: int | None) -> Model:
 
 def summary(baskets: Baskets) -> str:
     return repr(baskets).splitlines()[0].removeprefix("Baskets: ")
-
-
-def account(report: Report) -> list[str]:
-    """The report's lines. Its `role='column'` pairs are facts, not advice to respell."""
-    lines = str(report).splitlines()
-    return [line if line.startswith(("read:", "columns:")) else respell(line) for line in lines]

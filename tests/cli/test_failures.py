@@ -8,7 +8,7 @@ import typer
 
 import fastrec as fr
 from fastrec.cli.app import app
-from fastrec.cli.errors import FLAGS, respell
+from fastrec.cli.errors import FLAGS, as_flag
 
 COMMANDS = typer.main.get_command(app).commands
 
@@ -26,24 +26,20 @@ def test_messages_name_only_real_options():
 
 
 @pytest.mark.parametrize(
-    ("python", "shell"),
+    ("name", "value", "typed"),
     [
-        ("give dayfirst=True or dayfirst=False", "give --dayfirst or --monthfirst"),
-        ("give basket= or customer=. The", "give --basket-column or --customer-column. The"),
-        ("give time=False to go", "give --time-column none to go"),
-        ("give date_format=, such as '%y'", "give --date-format, such as '%y'"),
-        ("as item='#3'", "as --item-column '#3'"),
-        ("test_size=0.5 leaves", "--test-size 0.5 leaves"),
-        ("threads must be", "--threads must be"),
-        ("a smaller cart_size; 0", "a smaller --cart-size; 0"),
-        ("use solver='auto'", "use --set solver='auto'"),
-        ("the customer's time is 'a item= b'", None),
-        ("seed=1.csv and d/item=2/a.csv and drop_items.csv", None),
-        ("factors must be", None),
+        ("dayfirst", True, "--dayfirst"),
+        ("dayfirst", False, "--monthfirst"),
+        ("basket", None, "--basket-column"),
+        ("time", False, "--time-column none"),
+        ("item", "#3", "--item-column '#3'"),
+        ("test_size", 0.5, "--test-size 0.5"),
+        ("solver", "auto", "--set solver=auto"),
+        ("factors", None, "factors"),
     ],
 )
-def test_respelling(python, shell):
-    assert respell(python) == (shell or python)
+def test_options_are_spelt_as_flags(name, value, typed):
+    assert as_flag(name, value) == typed
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import fastrec
-from fastrec.cli.inputs import account, filtered, read_options, summary
+from fastrec.cli.inputs import filtered, read_options, summary
 from fastrec.cli.options import Files, Filters, Format, Reading
 from fastrec.cli.outputs import write
 from fastrec.cli.terminal import heading, paragraph, show_table, working
@@ -36,7 +36,7 @@ def inspect(
         seen = fastrec.inspect(files, top, **read_options(reading, filters))
     baskets = seen.baskets
     kept = filtered(baskets, filters)
-    lines = [*account(baskets.report), f"found: {summary(baskets)}"]
+    lines = [*str(baskets.report).splitlines(), f"found: {summary(baskets)}"]
     lines += [f"after filters: {summary(kept)}"] * bool(filters.given())
     keys = ["rank", "item", *["name"] * (baskets.names is not None), "baskets", "share"]
     items = {key: [row[key] for row in seen.top_items] for key in keys}
