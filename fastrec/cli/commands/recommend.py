@@ -158,7 +158,7 @@ def _serve_one(
     note_unknown_items(model, items, "the cart")
     note_unknown_customers(model, [customer])
     if customer not in model.catalogue.customers and set(items) <= set(top.unknown):
-        note("with no known item or customer, these are the best sellers", "note")
+        note("with no known item or customer, this is the list that any guest gets", "note")
     columns = columns_of_list(top)
     if explain and top.items:
         reasons = [model.explain(items, customer, item).reasons for item in top]
