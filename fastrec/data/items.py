@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
 
 from fastrec.data.ids import Ids, joined
+from fastrec.data.labels import labels_from
 from fastrec.data.shapes import Shape
 
 # An attribute such as a price. NaN is a missing value.
@@ -44,6 +46,15 @@ class ItemTable:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """What to show a person: each item's name, or else its telling attributes, or else ""."""
+        labels = np.full(len(self), "", object) if self.names is None else self.names.astype(object)
+        texts = {k: v for k, v in self.attributes.items() if isinstance(v, TextAttribute)}
+        nameless = np.flatnonzero(labels == "")
+        labels[nameless] = labels_from(texts, nameless)
+        return labels
 
     def where(self, keep: np.ndarray) -> ItemTable:
         """The rows at which a mask is true."""

@@ -22,6 +22,7 @@ from fastrec.models.settings import Configurable
 from fastrec.models.visits import Visits
 from fastrec.serving.answers import answer, scoring_job
 from fastrec.serving.batches import QueryBatch
+from fastrec.serving.item_sets import ItemSet
 from fastrec.serving.request import Carts, Id, ItemLists, Items, Options, Request
 from fastrec.serving.results import Recommendations
 
@@ -133,6 +134,16 @@ class Model(Configurable, Generic[State]):
         """A queries × items array, for a list of lists of item ids. Nothing is filtered out."""
         queries, _ = self.catalogue.queries(as_list(baskets, "baskets"), customers)
         return ranking.all_scores(self.job(queries), self.threads)
+
+    def item_set(self, ids: Items) -> ItemSet:
+        """A list of item ids, looked up once, that goes wherever a list of items goes.
+
+        The ids that match nothing are in its `unknown`, and are not repeated in each result.
+
+            stock = model.item_set(["milk", "bread", "jam"])
+            model.recommend(["milk"], candidates=stock)
+        """
+        return ItemSet(ids, self.catalogue)
 
     def recommend(
         self,

@@ -70,9 +70,9 @@ class Catalogue:
 
     @cached_property
     def names(self) -> np.ndarray | None:
-        """The names of those items, if any are known."""
-        names = self.item_table.names
-        return None if names is None else names[: len(self.popularity)]
+        """What a person is shown for those items, if anything is known: the table's labels."""
+        labels = self.item_table.labels[: len(self.popularity)]
+        return labels if self.item_table.names is not None or labels.any() else None
 
     def log_history(self, threads: int | None = None) -> Csr:
         """Customers × items log(1 + lines)."""

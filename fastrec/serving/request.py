@@ -19,6 +19,10 @@ class SharedAndOwn:
 
 # One list for all the queries, a list for each query, or a list for each customer.
 ItemLists = Items | Iterable[Items | None] | Mapping[Any, Items] | SharedAndOwn
+# For each of some attributes, one value or a list of them. None stands for a missing value.
+Conditions = Mapping[str, object]
+# A numeric attribute, or a factor for each of some items.
+Boost = str | Mapping[Any, float]
 
 
 class Request(NamedTuple):
@@ -34,6 +38,10 @@ class Request(NamedTuple):
     candidates: ItemLists | None = None
     repeats: str = "allow"
     sold_within: float | None = None
+    where: Conditions | None = None
+    where_not: Conditions | None = None
+    max_per: Mapping[str, int] | None = None
+    boost: Boost | None = None
 
 
 class Options(TypedDict, total=False):
@@ -43,3 +51,7 @@ class Options(TypedDict, total=False):
     candidates: ItemLists | None
     repeats: str
     sold_within: float | None
+    where: Conditions | None
+    where_not: Conditions | None
+    max_per: Mapping[str, int] | None
+    boost: Boost | None
