@@ -13,6 +13,7 @@ FLAGS = {
     **{role: f"--{role}-column" for role in COLUMNS},
     **{name: f"--{name.replace('_', '-')}" for name in _SAME_NAME},
     "drop_items": "--drop-item",
+    "drop_customers": "--drop-customer",
     "guests": "--guest",
     "keep_statuses": "--keep-status",
     "drop_statuses": "--drop-status",

@@ -100,6 +100,9 @@ class Filters:
         list[str] | None, _filter("ID", "An item such as postage. Repeatable.", "--drop-item")
     ] = None
     drop_file: Annotated[Path | None, _filter("FILE", "Such items, one a line.")] = None
+    drop_customers: Annotated[
+        list[str] | None, _filter("ID", "A person to erase. Repeatable.", "--drop-customer")
+    ] = None
     since: Annotated[str | None, _filter("DATE", "The first day to keep, as 2024-01-31.")] = None
     until: Annotated[str | None, _filter("DATE", "The last day to keep.")] = None
     min_item_buyers: Annotated[int | None, _filter("N", "Drop items with fewer buyers.")] = None

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastrec.data.erasure import customers_to_drop, without_unused_values
 from fastrec.data.grouping import compact, gather_rows, group_pairs
 from fastrec.data.ids import Ids
 from fastrec.data.items import ItemTable
@@ -116,6 +117,7 @@ class Baskets:
         items: Iterable[Any] | None = None,
         drop_items: Iterable[Any] | None = None,
         customers: Iterable[Any] | None = None,
+        drop_customers: Iterable[Any] | None = None,
         since: Any = None,
         until: Any = None,
         min_item_buyers: int = 1,
@@ -128,6 +130,9 @@ class Baskets:
         `items` and `customers` list those to keep. `since` and `until` are inclusive, and a date
         covers its whole day. Each guest basket counts as one buyer with one basket. An item
         that is left out by its id or for its few buyers leaves the item table too.
+
+        `drop_customers` erases people: their baskets go, and so does all that is known of an item
+        that nobody else bought. An id that matches nobody is an error.
         """
         check_whole("min_item_buyers", min_item_buyers, 0, _MAX_COUNT)
         check_whole("min_basket_size", min_basket_size, 0, _MAX_COUNT)
@@ -141,6 +146,10 @@ class Baskets:
         if drop_items is not None:
             unwanted |= items_to_drop(known, drop_items)
         keep = np.ones(len(self), dtype=bool)
+        if drop_customers is not None:
+            dropped = customers_to_drop(self.customers, drop_customers)
+            keep &= ~np.append(dropped, False)[self.customer_codes]
+            unwanted |= known.mask(self._items_only_in(~keep))
         if customers is not None:
             keep &= np.append(self.customers.mask(customers), False)[self.customer_codes]
         if since is not None:
@@ -210,8 +219,14 @@ class Baskets:
         result = self._derive(
             rows, offsets_from(sizes[rows]), self.item_codes[keep], self.counts[keep]
         )
-        table = self.item_table
-        return replace(result, item_table=table and table.where(~table.ids.mask(items)))
+        if (table := self.item_table) is not None:
+            table = without_unused_values(table.where(~table.ids.mask(items)))
+        return replace(result, item_table=table)
+
+    def _items_only_in(self, chosen: np.ndarray) -> Ids:
+        """The items that are in no basket outside a mask."""
+        elsewhere = self.item_codes[np.repeat(~chosen, self.sizes)]
+        return self.items.take(np.bincount(elsewhere, minlength=self.n_items) == 0)
 
     def _buyers(self) -> np.ndarray:
         own_row = self.n_customers + np.arange(len(self), dtype=np.int32)
