@@ -34,7 +34,8 @@ class Baskets:
     has the number of lines behind each. `customer_codes` (-1 for a guest), `times` and
     `basket_ids` have a value per basket, and `names` has one per item. No basket is empty, and
     `items` and `customers` hold only the ids that occur. `item_table`, if there is one, describes
-    items in an order of its own: it may hold unsold ones, and lack sold ones.
+    items in an order of its own: it may hold unsold ones, and lack sold ones. Where the
+    orders name `stores`, `store_codes` has each basket's (-1 for none).
     """
 
     offsets: np.ndarray
@@ -48,6 +49,8 @@ class Baskets:
     names: np.ndarray | None = None
     report: Report = field(default_factory=Report)
     item_table: ItemTable | None = None
+    stores: Ids | None = None
+    store_codes: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         for name, value in list(vars(self).items()):
@@ -204,6 +207,7 @@ class Baskets:
             basket_ids=self.basket_ids[rows],
             times=None if self.times is None else self.times[rows],
             names=None if self.names is None else self.names[sold],
+            store_codes=None if self.store_codes is None else self.store_codes[rows],
         )
 
     def _where(self, keep: np.ndarray) -> Baskets:

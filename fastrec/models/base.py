@@ -118,6 +118,19 @@ class Model(Configurable, Generic[State]):
         """The ids of the customers whose history the model has."""
         return self.catalogue.customers.values
 
+    @property
+    def usual_stores(self) -> dict[Any, Any]:
+        """By customer, the store of most of their last ten visits, where the orders name stores.
+
+        stock = {"north": model.item_set(["milk", "jam"]), "south": model.item_set(["tea"])}
+        lists = {who: stock.get(store, []) for who, store in model.usual_stores.items()}
+        model.recommend_batch(candidates=lists)
+        """
+        stores = self.catalogue.stores
+        known = stores.codes >= 0
+        usual = stores.ids.values[stores.codes[known]]
+        return dict(zip(self.customers[known].tolist(), usual.tolist(), strict=True))
+
     def fit(self, train: Baskets, *, ray: str | None = None) -> Self:
         """Learn from baskets. If this fails, the model stays as it was.
 
@@ -249,9 +262,7 @@ class Model(Configurable, Generic[State]):
         table, n_items = catalogue.item_table, len(catalogue.items)
         visits = Visits.of(baskets, labels, n_items, table, self.threads)
         described = self._describe(learned, visits)
-        merged = merge_customers(
-            catalogue, learned, baskets.customers, visits.history, described, replace
-        )
+        merged = merge_customers(catalogue, learned, baskets, visits.history, described, replace)
         return type(self)(**self.get_params())._install(*merged)
 
     def save(self, path: str | PathLike[str]) -> None:

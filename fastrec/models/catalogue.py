@@ -16,6 +16,7 @@ from fastrec.data.items import ItemTable
 from fastrec.data.shapes import Shape
 from fastrec.engine.sparse import Csr, log1p
 from fastrec.models.queries import Queries
+from fastrec.models.stores import UsualStores
 from fastrec.models.visits import Visits, days_of, lines_of
 
 _PLAIN_LISTS = frozenset({list, tuple})
@@ -36,6 +37,7 @@ class Catalogue:
     idle_days: Annotated[np.ndarray, Shape("items", dtype=np.float64, low=0)] | None
     customers: Ids
     history: Annotated[Csr, Shape("customers", "items", low=1)]  # lines
+    stores: UsualStores
 
     def __post_init__(self) -> None:
         if self.history.height != len(self.customers):
@@ -60,7 +62,8 @@ class Catalogue:
         if visits.days is not None:
             idle_days = last_sold.max() - last_sold[order]
             idle_days = np.pad(idle_days, unsold, constant_values=_NEVER_SOLD)
-        return cls(table, popularity, idle_days, baskets.customers, visits.history), visits
+        stores = UsualStores.of(baskets)
+        return cls(table, popularity, idle_days, baskets.customers, visits.history, stores), visits
 
     @cached_property
     def items(self) -> Ids:

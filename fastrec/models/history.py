@@ -4,22 +4,25 @@ import dataclasses
 
 import numpy as np
 
-from fastrec.data.ids import Ids, joined
+from fastrec.data.baskets import Baskets
+from fastrec.data.ids import joined
 from fastrec.engine.sparse import Csr, stack, take_rows
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.records import Record, Rows, with_customers
+from fastrec.models.stores import UsualStores
 from fastrec.options import option
 
 
 def merge_customers(
     catalogue: Catalogue,
     learned: Record,
-    customers: Ids,
+    baskets: Baskets,
     history: Csr,
     described: Record,
     replace: bool,
 ) -> tuple[Catalogue, Record]:
     """The catalogue and the learned state with more customers, whose rows are in `described`."""
+    customers = baskets.customers
     if not len(customers):
         raise ValueError(
             f"these baskets name no customer: say which column does, with {option('customer')}"
@@ -43,7 +46,9 @@ def merge_customers(
         return np.concatenate([old, new])[rows]
 
     histories = take_rows(stack([catalogue.history, history]), rows)
+    stores = catalogue.stores.followed_by(UsualStores.of(baskets), places)
+    stores = UsualStores(stores.ids, stores.codes[rows])
     return (
-        dataclasses.replace(catalogue, customers=ids, history=histories),
+        dataclasses.replace(catalogue, customers=ids, history=histories, stores=stores),
         with_customers(learned, described, join),
     )

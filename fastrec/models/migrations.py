@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from fastrec.data.ids import Ids
+
 Fields = dict[str, Any]
 
 
@@ -15,7 +17,8 @@ def from_version_1(model: str, catalogue: Fields, learned: Fields) -> tuple[Fiel
     """The catalogue and the learned state of a model of the class named `model`."""
     catalogue = dict(catalogue)
     table = {"ids": catalogue.pop("items"), "names": catalogue.pop("names"), "attributes": {}}
-    return catalogue | {"item_table": table}, _LEARNED.get(model, dict)(learned)
+    stores = {"ids": Ids([]), "codes": np.full(len(catalogue["customers"]), -1, np.int32)}
+    return catalogue | {"item_table": table, "stores": stores}, _LEARNED.get(model, dict)(learned)
 
 
 def _als(old: Fields) -> Fields:

@@ -52,6 +52,7 @@ def write_current_version():
     lines = fr.datasets.synthetic(customers=25, items=12, lines=700, guests=0.1).to_frame()
     lines["name"] = "Item " + lines["item"].astype(str)
     lines["item"] = lines["item"].astype(str).str.zfill(4)
+    lines["store"] = np.where(lines["basket"] % 3, "north", "south")
     shop, folder = fr.read(lines.drop(columns="count")), SAVED / str(FORMAT_VERSION)
     brands = TextAttribute(np.array([1, -1, 0], np.int32), ("Acme", "Own"))
     attributes = {"brand": brands, "price": np.array([1.5, 2, np.nan])}

@@ -73,7 +73,7 @@ def candidates(table: Table, options: Options, with_prices: bool = False) -> Pos
     for role in ("amount", "price", "store", "till", "clock", "visit", "line", "parent"):
         del found[role][1:]
     if not found["basket"]:
-        found["store"], found["till"] = [], []
+        found["till"] = []
     if not found["parent"]:
         found["line"] = []
     return {role: columns for role, columns in found.items() if columns}

@@ -100,6 +100,8 @@ def load_lines(
     check_lines(len(lines), lines.source)
     baskets = [each.column for each in _across(parts, "basket") if len(each.column.values)]
     for role in _ROLES:
+        if role == "store" and carts and not baskets:
+            continue  # in a list of items, it is left to the caller
         found = [each for each in _across(parts, role) if len(each.column.values)]
         if role == "item" and len(found) > 1:
             found = _likely_items(lines, found, baskets[0] if baskets else None)

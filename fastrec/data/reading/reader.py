@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 
 from fastrec.data.baskets import Baskets, items_to_drop
 from fastrec.data.grouping import compact, first_of, group_pairs, places_in_runs
+from fastrec.data.ids import Ids
 from fastrec.data.limits import MAX_BASKET_SIZE
 from fastrec.data.reading import purchases
 from fastrec.data.reading.choice import TO_FRAME
 from fastrec.data.reading.column import Column
-from fastrec.data.reading.identifiers import in_natural_order
+from fastrec.data.reading.identifiers import cleaned_ids, in_natural_order
 from fastrec.data.reading.lines import Lines, load_lines
 from fastrec.data.reading.names import item_names
 from fastrec.data.reading.options import Options, checked
@@ -167,6 +168,7 @@ def _assemble(
         tuple(lines.notes),
         statuses.kept(keep),
     )
+    store_codes, stores = _stores(lines, runs, run_basket, run_basket[first[order]])
     baskets = Baskets(
         offsets=offsets,
         item_codes=entries,
@@ -178,8 +180,23 @@ def _assemble(
         times=times,
         names=names,
         report=report,
+        stores=stores,
+        store_codes=store_codes,
     )
     return Reading(baskets, lines, keep, basket_codes, item_codes)
+
+
+def _stores(
+    lines: Lines, runs: Runs, run_basket: np.ndarray, baskets: np.ndarray
+) -> tuple[np.ndarray, Ids] | tuple[None, None]:
+    """The first store that each of `baskets` names, as codes and ids."""
+    if (column := lines.columns.get("store")) is None:
+        return None, None
+    codes = column.codes[runs.starts]
+    first = first_of(np.where(codes < 0, -1, run_basket), int(run_basket.max()) + 1)[baskets]
+    column = Column(np.append(codes, np.int32(-1))[first], column.values).take(slice(None))
+    checked_lines = np.zeros(len(column), bool)  # an odd store is no reason to refuse the orders
+    return in_natural_order(cleaned_ids(column, "store", checked_lines, lines.error))
 
 
 def _basket_ids(lines: Lines, codes: np.ndarray) -> np.ndarray:
