@@ -9,6 +9,9 @@ INSTRUCTION_SET_COUNT: int
 REMEMBERED_VISITS: int
 MAX_ANTECEDENT: int
 SHORTLIST_PLACES: int
+NETWORK_UNIT_MULTIPLE: int
+OWN_SIGNALS: tuple[str, ...]
+QUERY_SIGNALS: tuple[str, ...]
 
 class Lists:
     count: int
@@ -65,26 +68,53 @@ class Confidences(Scores):
         self, carts: Lists, histories: Lists, children: Lists, rules: Lists, depth: int
     ) -> None: ...
 
-class Shop:
-    def __init__(self, items: ndarray, lines: Any, masks: Any, ages: ndarray) -> None: ...
+class Histories:
+    def __init__(
+        self, lines: Any, masks: Any, long_run: Any, ages: ndarray, log_shares: ndarray
+    ) -> None: ...
 
-class Network(Scores):
+class Link:
+    def __init__(self, table: Table, rows: Any = None, groups: ndarray | None = None) -> None: ...
+
+class Signals:
+    def __init__(self, histories: Histories, links: Sequence[Link], items: ndarray) -> None: ...
+
+class QueryReader:
+    def __init__(self, signals: Signals, carts: Lists, customers: ndarray) -> None: ...
+    def signals_of(self, query: int, item: int) -> ndarray: ...
+
+class Network:
+    def __init__(
+        self, weights: ndarray, items: ndarray, floor: ndarray, output: ndarray
+    ) -> None: ...
+
+class FirstStage:
+    def __init__(
+        self, prior: ndarray, order: ndarray, slopes: ndarray, keep: int, pool: int
+    ) -> None: ...
+
+class NetworkScores(Scores):
     def __init__(
         self,
-        shop: Shop,
-        carts: Lists,
-        customers: ndarray,
-        sums: Sequence[Scores],
-        cart_sums: int,
-        units: ndarray,
-        output: ndarray,
-        long_tail: float,
+        reader: QueryReader,
+        network: Network,
+        first_stage: FirstStage | None = None,
+        bonus: ndarray | None = None,
     ) -> None: ...
-    def signals(self, query: int, item: int) -> ndarray: ...
-    def examples(
+
+class RivalSampler:
+    def __init__(
         self,
+        scores: NetworkScores,
+        filter: Filter,
         baskets: Lists,
-        ceiling: ndarray,
+        own: int,
+        tail: int,
+        tail_ends: ndarray | None,
+    ) -> None: ...
+    def draw(
+        self,
+        first: int,
         starts: ndarray,
         targets: int,
         items: ndarray,
@@ -233,4 +263,29 @@ def relabel_rows(
     stop: int,
     out_columns: ndarray,
     out_values: ndarray,
+) -> None: ...
+def remember_visits(
+    by_customer: Lists,
+    baskets: Lists,
+    history: Lists,
+    weights: ndarray,
+    start: int,
+    stop: int,
+    masks: ndarray,
+    long_run: ndarray,
+) -> None: ...
+def mark_first_purchases(
+    by_item: Lists, customers: ndarray, n_customers: int, start: int, stop: int, is_first: ndarray
+) -> None: ...
+def add_ranker_gradient(
+    signals: ndarray,
+    contexts: ndarray,
+    chances: ndarray,
+    target_weights: ndarray,
+    batch: ndarray,
+    bought_before: int,
+    weights: ndarray,
+    floor: ndarray,
+    output: ndarray,
+    out: ndarray,
 ) -> None: ...

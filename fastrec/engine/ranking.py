@@ -32,7 +32,7 @@ def product_job(vectors: np.ndarray, items: native.Panels, rows: np.ndarray | No
 
     count = len(vectors if rows is None else rows)
     cost = 500 + items.width * (items.depth + 8) / 80
-    return Job(part, cut(count, cost, multiple=48), items.width)
+    return Job(part, cut(count, row_ns=cost, multiple=48), items.width)
 
 
 def top_n(

@@ -14,7 +14,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fastrec.engine.blas import serial_blas as serial_blas
 from fastrec.engine.blas import serial_in_worker
 from fastrec.engine.machine import core_count
 from fastrec.engine.progress import report

@@ -18,6 +18,10 @@ def from_version_1(model: str, catalogue: Fields, learned: Fields) -> tuple[Fiel
     catalogue = dict(catalogue)
     table = {"ids": catalogue.pop("items"), "names": catalogue.pop("names"), "attributes": {}}
     stores = {"ids": Ids([]), "codes": np.full(len(catalogue["customers"]), -1, np.int32)}
+    if model == "BasketRanker":
+        from fastrec.models.ranker import migration
+
+        learned = migration.from_version_1(learned, catalogue["history"])
     return catalogue | {"item_table": table, "stores": stores}, _LEARNED.get(model, dict)(learned)
 
 
@@ -32,10 +36,6 @@ def _als(old: Fields) -> Fields:
 def _association_rules(old: Fields) -> Fields:
     kept = {name: old[name] for name in ("children", "confidences", "supports", "node_supports")}
     return kept | {"min_support": old["support"], "n_baskets": old["baskets"]}
-
-
-def _basket_ranker(old: Fields) -> Fields:
-    return old
 
 
 def _bsfm(old: Fields) -> Fields:
@@ -67,7 +67,6 @@ def _random_walk(old: Fields) -> Fields:
 _LEARNED: dict[str, Callable[[Fields], Fields]] = {
     "ALS": _als,
     "AssociationRules": _association_rules,
-    "BasketRanker": _basket_ranker,
     "BSFM": _bsfm,
     "ItemCF": _item_cf,
     "RandomWalk": _random_walk,

@@ -1,4 +1,5 @@
 # Declarations of simd.h, and aligned memory. `real` is set by the file that includes this one.
+from libc.float cimport FLT_MAX, FLT_MIN
 from libc.math cimport INFINITY, NAN, fabsf, sqrt, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free, malloc

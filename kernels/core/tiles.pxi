@@ -107,6 +107,15 @@ cdef void strip(const real* a, const real* b, real* c, Layout at, size depth, si
     shaped_strip(a, b, c, at, depth, rows, columns, FULL)
 
 
+cdef inline void multiply(const real* a, const real* b, real* c, Layout at, size depth, size rows,
+                          size columns) noexcept nogil:
+    """All the columns of C, a strip at a time."""
+    cdef size j = 0
+    while j < columns:
+        strip(a, b + j, c + j, at, depth, rows, columns - j)
+        j += STRIP
+
+
 cdef void rotate(real* x, size rows, size width, const real* triangle, Shape shape) noexcept nogil:
     """X = X T in place: strips go in the order that reads a column before overwriting it."""
     cdef Layout at = Layout(width, 1, width, width, False)

@@ -3,7 +3,6 @@
 #
 # Scores above a threshold are appended to a buffer. When it is full, bisection finds a higher
 # threshold by vector counts. The buffer stays in column order, and no step branches on a score.
-from libc.float cimport FLT_MIN
 
 cdef struct Best:
     float* scores

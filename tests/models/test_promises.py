@@ -13,6 +13,7 @@ from shops import shop
 
 import fastrec as fr
 from fastrec.engine import products
+from fastrec.models.ranker import tables, training
 from fastrec.serving import batches
 
 MODELS = {
@@ -43,7 +44,12 @@ def fitted(name, pruned, **settings):
     with pytest.MonkeyPatch.context() as patch:
         if pruned:
             patch.setattr(products, "MATRIX_BUDGET", 1000)
-        return MODELS[name]().set_params(**settings).fit(TRAIN)
+            patch.setattr(training, "SMALL_CATALOGUE", 64)
+            patch.setattr(tables, "_REGRESSED_ITEMS", 64)
+        model = MODELS[name]().set_params(**settings).fit(TRAIN)
+    if name == "ranker":  # test_two_stages.py has a catalogue that outgrows the shortlist
+        assert (model._state.learned.first_stage is not None) == pruned
+    return model
 
 
 CASES = [(name, False) for name in MODELS] + [(name, True) for name in PRUNED]
@@ -128,7 +134,7 @@ def test_unknown_customers_and_items(model):
     stranger = model.recommend([*cart, "no such item", cart[0]], "no such customer")
     assert (stranger.items, stranger.unknown) == (alone.items, ["no such item"])
     assert model.recommend(["no such item"], "nobody").items == model.recommend().items
-    if not isinstance(model, fr.Trending):
+    if not isinstance(model, fr.Trending | fr.BasketRanker):
         assert model.recommend().items == model.items[:10].tolist()
     assert model.recommend_batch([["x"], ["y", "x"]]).attrs["unknown"] == ["x", "y"]
     assert model.recommend(map(str, cart), str(KNOWN[1])).items == (

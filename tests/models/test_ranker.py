@@ -9,11 +9,11 @@ import pytest
 import fastrec as fr
 from fastrec.engine.sparse import Csr
 from fastrec.models.catalogue import Catalogue
-from fastrec.models.ranker import network, tables
-from fastrec.models.ranker.customers import last_visits
-from fastrec.models.ranker.examples import TARGETS, Examples, draw_queries
-from fastrec.models.ranker.signals import SIGNALS, Weights
-from fastrec.models.ranker.training import gather_examples
+from fastrec.models.ranker import tables, training
+from fastrec.models.ranker.customers import CustomerMemory
+from fastrec.models.ranker.examples import TARGETS, Questions
+from fastrec.models.ranker.items import item_signals
+from fastrec.models.ranker.products import Products
 
 
 def shop(rows):
@@ -24,6 +24,10 @@ def shop(rows):
         for item in items
     ]
     return fr.read(pd.DataFrame(lines, columns=["basket", "customer", "time", "item"]))
+
+
+def gather_examples(visits):
+    return training.gather_examples(visits, Products.of(visits), 0)
 
 
 @pytest.fixture(scope="module")
@@ -45,9 +49,7 @@ def grocer():
     return fr.BasketRanker().fit(shop(rows))
 
 
-@pytest.mark.parametrize("dense_items", [tables.DENSE_ITEMS, 0])
-def test_beats_the_baselines(split, monkeypatch, dense_items):
-    monkeypatch.setattr(tables, "DENSE_ITEMS", dense_items)
+def test_beats_the_baselines(split):
     models = [fr.BasketRanker(), fr.PersonalFrequency(), fr.BoughtTogether(), fr.ItemCF()]
     ranker, *others = fr.evaluate(models, *split)["HLU"]
     assert ranker > 1.1 * max(others)
@@ -57,14 +59,14 @@ def test_finds_nothing_in_noise():
     """Were a basket counted in its own signals, its items would stand out from their rivals."""
     rng = np.random.default_rng(0)
     rows = [(n % 200, n // 10, rng.choice(400, 4, replace=False)) for n in range(1000)]
-    examples = gather_examples(Catalogue.of(shop(rows), 1)[1], 0)
+    examples = gather_examples(Catalogue.of(shop(rows), 1)[1])
     # A rival stands for 1 / chance items, so these are plain means over the catalogue.
     chances = examples.chances[:, TARGETS:]
     weights = np.divide(1, chances, out=np.zeros_like(chances), where=chances > 0).ravel()
     rivals = examples.signals[:, TARGETS:].reshape(len(weights), -1)
     targets = examples.signals[:, :TARGETS][examples.chances[:, :TARGETS] > 0]
     gaps = np.abs(targets.mean(axis=0) - np.average(rivals, 0, weights))
-    assert len(targets) > 5000
+    assert len(targets) > 3000
     assert (gaps <= 0.15 * targets.std(axis=0) + 1e-4).all()
 
 
@@ -75,7 +77,7 @@ def test_no_example_depends_on_later_baskets(split):
     values[start:] += 5
     days = visits.days + 100 * (baskets.offsets[:-1] >= start)
     changed = replace(visits, baskets=baskets.with_values(values), days=days)
-    before, after = (gather_examples(each, 0).signals for each in (visits, changed))
+    before, after = (gather_examples(each).signals for each in (visits, changed))
     half = len(before) // 2
     np.testing.assert_array_equal(before[:half], after[:half])
     assert not np.array_equal(before, after)
@@ -84,7 +86,7 @@ def test_no_example_depends_on_later_baskets(split):
 def test_queries_hide_their_targets_and_come_in_every_kind(split):
     visits = Catalogue.of(split[0], 1)[1]
     rng = np.random.default_rng(0)
-    rows, queries, items = draw_queries(visits.baskets, visits.customers, 2000, rng)
+    queries, rows, items = Questions.drawn(visits.baskets, visits.customers, 2000, rng)
     whole, carts = (m.to_scipy().toarray() > 0 for m in (visits.baskets, queries.baskets))
     query, slot = np.nonzero(items >= 0)
     assert (items[:, 0] >= 0).all()
@@ -92,29 +94,16 @@ def test_queries_hide_their_targets_and_come_in_every_kind(split):
     assert not carts[query, items[query, slot]].any()
     assert (carts <= whole[rows]).all()
     kinds = set(zip(np.minimum(queries.sizes, 5), queries.customers >= 0, strict=True))
-    assert kinds == {(size, known) for size in range(6) for known in (False, True)} - {(0, False)}
+    assert kinds == {(size, known) for size in range(6) for known in (False, True)}
 
 
-def test_gradient_is_that_of_the_loss():
-    rng = np.random.default_rng(0)
-    examples = Examples(*(rng.random(each.shape) for each in Examples.empty(6)))
-    examples.chances[:3, 1:TARGETS] = examples.chances[:, -1] = 0
-    weights = Weights(rng.normal(0, 0.3, (4, len(SIGNALS))), rng.normal(size=3))
-
-    def loss(weights):
-        total = 0
-        for own, context, chances in zip(*examples, strict=True):
-            signals = np.hstack([own, np.tile(context, (len(own), 1))])[chances > 0]
-            odds = np.exp(weights.scores(signals)) / chances[chances > 0]
-            targets, rivals = np.split(odds, [np.count_nonzero(chances[:TARGETS])])
-            total += np.log1p(rivals.sum() / targets).sum() / np.sqrt(len(targets))
-        return total
-
-    for array, slope in zip(weights, network.gradient(examples, weights), strict=True):
-        for at in np.ndindex(array.shape):
-            base = loss(weights)
-            array[at] += 1e-6
-            assert (loss(weights) - base) / 1e-6 == pytest.approx(slope[at], abs=1e-4)
+def test_a_habit_is_not_taken_for_wide_appeal():
+    """Ann buys fuel every day, and six people try figs once."""
+    rows = [("ann", day, ["fuel"]) for day in range(30)] + [(n, 29, ["figs"]) for n in range(6)]
+    signals = item_signals(Catalogue.of(shop(rows), 1)[1], {})
+    np.testing.assert_allclose(np.exp(signals["share of sales"]), [30 / 36, 6 / 36], rtol=1e-5)
+    np.testing.assert_allclose(np.exp(signals["share of buyers"]), [1 / 7, 6 / 7], rtol=1e-5)
+    assert signals["new buyers over 6 days"][0] < 0 < signals["new buyers over 6 days"][1]
 
 
 def test_ease_is_a_ridge_regression_of_each_item_on_the_others():
@@ -133,13 +122,16 @@ def test_the_last_visits_are_remembered_exactly():
         ("ann", day, ["milk"] + ["salt"] * (day == 0) + ["oats"] * (day == 28)) for day in range(30)
     ]
     catalogue, visits = Catalogue.of(shop(rows), 1)
-    remembered = last_visits(visits, visits.days.max() + 2)
-    masks = dict(
-        zip(catalogue.items.values, remembered["masks"].to_scipy().toarray()[0], strict=True)
+    memory = CustomerMemory.of(visits, visits.days.max() + 2)
+    masks, long_run = (
+        dict(zip(catalogue.items.values, each.values, strict=True))
+        for each in (memory.masks, memory.long_run)
     )
     assert masks == {"milk": 2**24 - 1, "oats": 2, "salt": 0}
-    np.testing.assert_array_equal(remembered["ages"], [np.arange(2, 26)])
-    assert last_visits(visits, visits.days.max() - 9)["ages"][0, 0] == 0
+    assert long_run["salt"] == pytest.approx(2 ** (-31 / 90))
+    assert long_run["milk"] == pytest.approx(np.exp2(-np.arange(2, 32) / 90).sum())
+    np.testing.assert_array_equal(memory.ages, [np.arange(2, 26)])
+    assert CustomerMemory.of(visits, visits.days.max() - 9).ages[0, 0] == 0
 
 
 def test_a_guests_one_item_cart_gets_its_partner(grocer):

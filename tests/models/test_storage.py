@@ -90,7 +90,7 @@ def corruptions(array):
     yield np.concatenate([array, array[-1:]])
     yield array[..., :-1]
     yield array[..., None]
-    yield array.astype(np.float16 if array.dtype.kind == "f" else np.float64)
+    yield array.astype(np.float32 if array.dtype == np.float64 else np.float64)
     yield array.astype(array.dtype.newbyteorder())
     if array.dtype.kind == "f":
         yield with_last(np.inf)

@@ -1,46 +1,59 @@
-"""What is remembered of each customer: what they bought on their last visits, and when."""
+"""What is remembered of each customer: what they bought on which visits, and when."""
+
+from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from fastrec._kernels import native
-from fastrec.engine.products import top_product
+from fastrec.data.shapes import Shape
 from fastrec.engine.sparse import Csr
 from fastrec.engine.threads import cut, run
-from fastrec.models.base import Learned
+from fastrec.models.ranker.items import decayed
 from fastrec.models.visits import Visits
 
 _DAYS_APART = 7  # assumed between visits that have no times
+_LONG_RUN_HALF_LIFE = 90  # days
 
 
-def last_visits(visits: Visits, today: float | None) -> Learned:
-    """`masks`, customers × items, in which bit k marks the k-th visit before the last; and
-    `ages`, the days from each of those visits to `today`, padded with −1."""
-    own, threads, lengths = visits.by_customer, visits.threads, visits.baskets.lengths
-    if not lengths.all():
-        own = own.where(lengths[own.columns] > 0, threads)
-    bits = np.empty(len(own.columns), np.float32)
-    ages = np.empty((own.height, native.REMEMBERED_VISITS), np.float32)
+@dataclass(frozen=True, eq=False)
+class CustomerMemory:
+    """Both matrices have the entries of the customers' histories.
 
-    def remember(start: int, stop: int) -> None:
-        part, out = own.rows(start, stop), ages[start:stop]
-        back = _later_entries(part)
-        kept = back < native.REMEMBERED_VISITS
-        bits[own.offsets[start] : own.offsets[stop]] = np.exp2(back, where=kept, out=0.0 * back)
-        part, back, out[:] = part.where(kept), back[kept], -1
-        customers = part.row_of_entries()
+    Bit k of a mask marks the k-th visit before the last. `ages` has the days since each of those
+    visits, padded with −1. `long_run` counts all the visits with the item, the older for less.
+    """
+
+    masks: Annotated[Csr, Shape("customers", "items", low=0)]
+    long_run: Annotated[Csr, Shape("customers", "items", low=0)]
+    ages: Annotated[np.ndarray, Shape("customers", native.REMEMBERED_VISITS, low=-1)]
+
+    @classmethod
+    def of(cls, visits: Visits, today: float | None) -> "CustomerMemory":
+        own, history, threads = visits.by_customer, visits.history, visits.threads
+        if not (lengths := visits.baskets.lengths).all():
+            own = own.where(lengths[own.columns] > 0, threads)
+        customers = own.row_of_entries()
+        visits_since = own.offsets[1:][customers] - np.arange(1, len(customers) + 1)
         if today is None or visits.days is None:
-            out[customers, back] = _DAYS_APART * back
+            days_since = _DAYS_APART * visits_since
         else:
-            days, todays = visits.days[part.columns], np.full(part.height, today)
+            days, todays = visits.days[own.columns], np.full(own.height, today)
             np.maximum.at(todays, customers, days)  # a history may run past the training data
-            out[customers, back] = todays[customers] - days
+            days_since = todays[customers] - days
+        ages = np.full((own.height, native.REMEMBERED_VISITS), -1, np.float32)
+        recent = visits_since < native.REMEMBERED_VISITS
+        ages[customers[recent], visits_since[recent]] = days_since[recent]
 
-    run(remember, cut(own.offsets, 30, 30), threads)
-    recent = own.with_values(bits).where(bits > 0, threads)
-    masks = top_product(recent, visits.baskets.ones(threads), visits.n_items, threads)
-    return {"masks": masks, "ages": ages}
-
-
-def _later_entries(matrix: Csr) -> np.ndarray:
-    """For each entry, how many follow it in its row."""
-    return matrix.offsets[1:].repeat(matrix.lengths) - np.arange(1, len(matrix.columns) + 1)
+        weights = np.zeros(visits.baskets.height, np.float32)
+        weights[own.columns] = decayed(days_since, _LONG_RUN_HALF_LIFE)
+        masks, long_run = np.zeros((2, len(history.columns)), np.float32)
+        lists = native.Lists(own), native.Lists(visits.baskets), native.Lists(history)
+        run(
+            lambda start, stop: native.remember_visits(
+                *lists, weights, start, stop, masks, long_run
+            ),
+            cut(history.offsets, row_ns=50, entry_ns=5),
+            threads,
+        )
+        return cls(history.with_values(masks), history.with_values(long_run), ages)

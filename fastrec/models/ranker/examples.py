@@ -1,89 +1,105 @@
 """Training examples: later baskets asked about with signals counted on earlier ones."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from fastrec._kernels import native
-from fastrec.engine.sparse import Csr, column_counts, take_rows
-from fastrec.engine.threads import cut, run
+from fastrec.engine.sparse import Csr, take_rows
 from fastrec.models.queries import Queries
-from fastrec.models.ranker.signals import CANDIDATE_SIGNALS, QUERY_SIGNALS, Signals, Weights, count
-from fastrec.models.visits import Visits
 
 TARGETS = 4  # at most this many hidden items of a basket are learned from at once
 RIVALS = 28
-_EMPTY, _SHORT, _GUESTS = 0.15, 0.3, 0.1  # shares of the queries
+_EMPTY_CARTS, _GUESTS = 0.35, 0.1  # shares of the queries
+_SHORT_CARTS = 0.3  # of those with a cart; the others hold nearly the whole basket
 _ASKED_AT_MOST = 4  # queries a basket, on average
 
 
-class Examples(NamedTuple):
+@dataclass(frozen=True)
+class Examples:
     """For each query, its TARGETS slots and then its RIVALS. An unused slot's chance is 0."""
 
-    signals: np.ndarray  # queries × slots × CANDIDATE_SIGNALS
-    contexts: np.ndarray  # queries × QUERY_SIGNALS
+    names: tuple[str, ...]  # of the signals: the items', and then the query's
+    signals: np.ndarray  # queries × slots × the items' signals
+    contexts: np.ndarray  # queries × the query's signals
     chances: np.ndarray  # queries × slots: how often the item is drawn as a rival, on average
+    weights: np.ndarray  # queries × TARGETS × 2: of the loss for its kind, and within its kind
 
     @classmethod
-    def empty(cls, queries: int) -> "Examples":
-        slots = TARGETS + RIVALS
-        shapes = (slots, len(CANDIDATE_SIGNALS)), (len(QUERY_SIGNALS),), (slots,)
-        return cls(*(np.zeros((queries, *shape), np.float32) for shape in shapes))
+    def empty(cls, names: tuple[str, ...], queries: int) -> "Examples":
+        slots, shared = TARGETS + RIVALS, len(native.QUERY_SIGNALS)
+        shapes = (slots, len(names) - shared), (shared,), (slots,), (TARGETS, 2)
+        return cls(names, *(np.zeros((queries, *shape), np.float32) for shape in shapes))
+
+    @property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        return self.signals, self.contexts, self.chances, self.weights
+
+    def __len__(self) -> int:
+        return len(self.chances)
 
     def take(self, which: slice | np.ndarray) -> "Examples":
-        return Examples(*(array[which] for array in self))
+        return Examples(self.names, *(array[which] for array in self.arrays))
 
 
-def write_examples(past: Visits, future: Visits, sampler: Weights, seed: int, out: Examples) -> int:
-    """Write examples to the start of `out`, and say how many. Signals see `past` alone, and
-    rivals are drawn by the scores of `sampler`."""
-    threads, generator = past.threads, np.random.default_rng([seed, past.baskets.height])
-    on_sale = column_counts(past.baskets, threads) > 0
-    baskets = future.sampled(seed).baskets
-    baskets = baskets.where(on_sale.take(baskets.columns), threads).ones(threads)
-    if not len(baskets.columns):
-        return 0
-    is_known = np.append(past.history.lengths > 0, False)[future.customers]
-    customers = np.where(is_known, future.customers, np.int32(-1))
-    rows, queries, items = draw_queries(baskets, customers, len(out.chances), generator)
-    signals = Signals(count(past, seed), past.history, threads)
-    ceiling = np.where(on_sale, np.float32(np.inf), np.float32(-np.inf))
-    starts = generator.random(len(rows), np.float32)
+class Questions(NamedTuple):
+    """Queries, and the row of the basket that each comes from. Its slots in `items` start with its
+    targets, and are otherwise −1."""
 
-    def write(start: int, stop: int) -> None:
-        at = slice(start, stop)
-        signals.network(queries.part(start, stop), sampler).examples(
-            native.Lists(baskets, rows[at]), ceiling, starts[at], TARGETS, items[at], *out.take(at)
+    queries: Queries
+    rows: np.ndarray
+    items: np.ndarray
+
+    @classmethod
+    def drawn(
+        cls, baskets: Csr, customers: np.ndarray, most: int, generator: np.random.Generator
+    ) -> "Questions":
+        """Empty, short and nearly full carts."""
+        count = min(most, _ASKED_AT_MOST * baskets.height)
+        # Between counting baskets equally and counting their items equally.
+        weights, empty = np.sqrt(baskets.lengths), int(_EMPTY_CARTS * count)
+        with_cart = _evenly(weights * (baskets.lengths > 1), count - empty)
+        # All the guests' empty carts are one query, which needs few examples.
+        without = _evenly(weights * np.where(customers < 0, _GUESTS, 1), empty)
+        rows = np.concatenate([with_cart, without])
+        asking = np.where(generator.random(len(rows)) < _GUESTS, np.int32(-1), customers[rows])
+        order = np.argsort(asking, kind="stable")  # neighbours share their history's sums
+        rows, asking, has_cart = rows[order], asking[order], order < len(with_cart)
+
+        sizes, few = baskets.lengths[rows], generator.integers(1, 4, len(rows))
+        is_short = generator.random(len(rows)) < _SHORT_CARTS
+        in_cart = np.where(is_short, few, np.maximum(sizes - few - sizes // 16, 1))
+        in_cart = has_cart * np.minimum(in_cart, sizes - 1)
+        whole = take_rows(baskets, rows)
+        query = whole.row_of_entries()
+        place = native.places_in_rows(
+            whole.offsets, generator.integers(2**31, size=len(query), dtype=np.int32)
         )
+        place = place - in_cart[query]
+        items = np.full((len(rows), TARGETS + RIVALS), -1, np.int32)
+        is_target = (place >= 0) & (place < TARGETS)
+        items[query[is_target], place[is_target]] = whole.columns[is_target]
+        return cls(Queries.of(whole.where(place < 0), asking), rows, items)
 
-    if len(rows):
-        run(write, cut(len(rows), 5000 + 20 * past.n_items), threads)
-    return len(rows)
+    def weights(self, sizes: np.ndarray, is_repeat: np.ndarray) -> np.ndarray:
+        """As in `Examples`, given the sizes of the queries' baskets and which targets are repeats.
+
+        A list of new items for an empty cart is judged by all that is bought, and not basket by
+        basket. So there, a target's place among the new items counts for its whole basket.
+        """
+        targets = (self.items[:, :TARGETS] >= 0).sum(axis=1, keepdims=True)
+        usual = np.broadcast_to(targets**-0.5, is_repeat.shape)
+        by_item = np.sqrt(sizes)[:, None] / targets
+        is_empty = (self.queries.sizes == 0)[:, None]
+        by_item *= (np.sqrt(targets) * is_empty).sum() / max(
+            (by_item * targets * is_empty).sum(), 1
+        )
+        return np.stack([usual, np.where(is_empty & ~is_repeat, by_item, usual)], axis=-1)
 
 
-def draw_queries(
-    baskets: Csr, customers: np.ndarray, most: int, generator: np.random.Generator
-) -> tuple[np.ndarray, Queries, np.ndarray]:
-    """Empty, short and nearly full carts: the baskets that they come from, the queries, and
-    slots that start with the targets and are otherwise −1."""
-    n = min(most, _ASKED_AT_MOST * baskets.height)
-    # Between counting baskets equally and counting their items equally.
-    ends = np.sqrt(baskets.lengths).cumsum()
-    rows = ends.searchsorted((np.arange(n) + 0.5) * (ends[-1] / n)).astype(np.int32)
-    rows = rows[np.argsort(customers[rows], kind="stable")]  # neighbours share their history's sums
-    sizes, kind, few = baskets.lengths[rows], generator.random(n), generator.integers(1, 4, n)
-    in_cart = np.where(kind < _EMPTY + _SHORT, few, np.maximum(sizes - few - sizes // 16, 1))
-    in_cart = np.where(kind < _EMPTY, 0, np.minimum(in_cart, sizes - 1))
-    asking = np.where(generator.random(n) < _GUESTS, np.int32(-1), customers[rows])
-    served = (in_cart > 0) | (asking >= 0)  # with neither, a model is not asked
-    rows, in_cart, asking = rows[served], in_cart[served], asking[served]
-
-    whole = take_rows(baskets, rows)
-    query = whole.row_of_entries()
-    place = np.empty(len(query), np.int64)
-    place[np.argsort(query + generator.random(len(query)))] = np.arange(len(query))
-    place -= (whole.offsets[:-1] + in_cart)[query]
-    items = np.full((len(rows), TARGETS + RIVALS), -1, np.int32)
-    is_target = (place >= 0) & (place < TARGETS)
-    items[query[is_target], place[is_target]] = whole.columns[is_target]
-    return rows, Queries.of(whole.where(place < 0), asking), items
+def _evenly(weights: np.ndarray, count: int) -> np.ndarray:
+    """Places drawn at even steps along the running sum of some weights."""
+    ends = weights.cumsum()
+    steps = (np.arange(count if ends[-1] else 0) + 0.5) * (ends[-1] / max(count, 1))
+    return ends.searchsorted(steps).astype(np.int32)

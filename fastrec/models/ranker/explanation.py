@@ -1,39 +1,26 @@
-"""Why an item is offered: its score shared out among groups of signals, and put into words."""
+"""Why an item is offered: its score shared out among groups of signals."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from math import comb
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fastrec.engine.sparse import Csr, take_rows
-from fastrec.models.base import Learned
-from fastrec.models.catalogue import Catalogue
-from fastrec.models.queries import Queries
-from fastrec.models.ranker.items import ITEM_SIGNALS, TREND_SIGNALS
-from fastrec.models.ranker.signals import (
-    CART_SIGNALS,
-    CART_TABLES,
-    HISTORY_SIGNALS,
-    HISTORY_TABLES,
-    PAIR_SIGNALS,
-    SIGNALS,
-    Weights,
-)
+from fastrec._kernels import native
+from fastrec.models.ranker.facts import Facts, group_of
+from fastrec.models.ranker.items import SHARE_OF_SALES
 
 if TYPE_CHECKING:
     import pandas as pd
 
-GROUPS = {
-    "own purchases": PAIR_SIGNALS,
-    "cart": CART_SIGNALS,
-    "taste": HISTORY_SIGNALS,
-    "trend": TREND_SIGNALS,
-    "popularity": tuple(name for name in ITEM_SIGNALS if name not in TREND_SIGNALS),
-}
-_LAST_VISITS = 5
+    from fastrec.models.catalogue import Catalogue
+    from fastrec.models.queries import Queries
+    from fastrec.models.ranker.network import Network
+    from fastrec.models.ranker.signals import Signals
+    from fastrec.models.ranker.state import RankerState
+    from fastrec.serving.request import Id
 
 
 class Reason(NamedTuple):
@@ -47,7 +34,7 @@ class Explanation:
     """`reasons`, strongest first, add up to `score` less `baseline`: the score in this query of an
     average item that has no link to the cart or the customer."""
 
-    item: Any
+    item: Id
     score: float
     baseline: float
     reasons: list[Reason]
@@ -63,88 +50,48 @@ class Explanation:
         return "\n".join(lines + [f"{r.contribution:+7.2f}  {r.text}" for r in self.reasons])
 
 
-def share_out(weights: Weights, signals: np.ndarray, items: np.ndarray) -> dict[str, float]:
+def explain(
+    item: Id,
+    query: Queries,
+    catalogue: Catalogue,
+    state: RankerState,
+    signals: Signals,
+    long_tail: float,
+) -> Explanation:
+    code, log_shares = catalogue.items.code(item), signals.log_shares
+    if state.knows_empty_queries or query.sizes[0] or query.customers[0] >= 0:
+        network, inputs = (
+            state.network.over(signals.names),
+            signals.reader(query).signals_of(0, code),
+        )
+        score = float(network.scores(inputs) - long_tail * log_shares[code])
+        average = dict(zip(signals.item_names, signals.average_item, strict=True))
+        parts = share_out(network, inputs, average)
+        parts["long tail"] = long_tail * float(average[SHARE_OF_SALES] - log_shares[code])
+    else:
+        score = float(catalogue.popularity[code])
+        parts = {"popularity": score}
+    facts = Facts(catalogue, state.statistics, signals, query, code)
+    reasons = [Reason(name, facts.text(name), part) for name, part in parts.items() if part]
+    reasons.sort(key=lambda reason: -reason.contribution)
+    return Explanation(item, score, score - sum(parts.values()), reasons)
+
+
+def share_out(network: Network, inputs: np.ndarray, average: dict[str, float]) -> dict[str, float]:
     """Each group's exact Shapley value: its mean effect over every order in which the groups
     could be changed from an average, unlinked item's signals to this one's."""
-    plain = np.zeros(len(SIGNALS))
-    plain[np.isin(SIGNALS, ITEM_SIGNALS)] = items.mean(axis=1, dtype=float)
-    members = np.array([np.isin(SIGNALS, names) for names in GROUPS.values()])
-    n, subsets = len(GROUPS), np.arange(2 ** len(GROUPS))
+    plain = np.array([average.get(name, 0) for name in network.signals])
+    groups = np.array([*map(group_of, network.signals)])
+    differs = (inputs != plain) & ~np.isin(network.signals, native.QUERY_SIGNALS)
+    names = [*dict.fromkeys(groups[differs].tolist())]
+    members = np.array([groups == name for name in names], bool).reshape(-1, len(groups)) & differs
+    n, subsets = len(names), np.arange(2 ** len(names))
     present = (subsets[:, None] >> np.arange(n) & 1).astype(bool)
-    scores = weights.scores(np.where(~present @ members, plain, signals))
+    scores = network.scores(np.where(~present @ members, plain, inputs))
     contributions = {}
-    for group, name in enumerate(GROUPS):
-        if (signals == plain)[members[group]].all():
-            continue
+    for group, name in enumerate(names):
         without = subsets[~present[:, group]]
         orders = [n * comb(n - 1, size) for size in present[without].sum(axis=1)]
         effects = scores[without | 1 << group] - scores[without]
         contributions[name] = float((effects / orders).sum())
     return contributions
-
-
-@dataclass
-class Facts:
-    """What is true of one item in one query, in a shopkeeper's words."""
-
-    catalogue: Catalogue
-    learned: Learned
-    query: Queries
-    item: int
-
-    def text(self, signal: str) -> str:
-        return getattr(self, signal.replace(" ", "_"))()
-
-    def own_purchases(self) -> str:
-        masks = take_rows(self.learned["masks"], self.query.customers)
-        mask = int(masks.values[masks.columns == self.item].sum())
-        visits = int((self.learned["ages"][self.query.customers[0]] >= 0).sum())
-        if not mask:
-            return f"bought before, but not in the last {visits} visits"
-        if visits == 1:
-            return "bought on the last visit"
-        if mask % 2**_LAST_VISITS:
-            visits = min(visits, _LAST_VISITS)
-        return f"bought in {(mask % 2**visits).bit_count()} of the last {visits} visits"
-
-    def cart(self) -> str:
-        partners = self._closest(self.query.baskets, CART_TABLES)
-        return f"goes with {partners}" if partners else "seldom bought with what is in the cart"
-
-    def taste(self) -> str:
-        history = take_rows(self.catalogue.history, self.query.customers)
-        if alike := self._closest(history, HISTORY_TABLES):
-            return f"bought by those who, like this customer, buy {alike}"
-        return "seldom bought by customers like this one"
-
-    def trend(self) -> str:
-        pace = float(
-            np.exp(self.learned["items"][ITEM_SIGNALS.index("trend over 6 days"), self.item])
-        )
-        when = "in the latest baskets" if self.learned["today"] is None else "this week"
-        if 0.8 < pace < 1.2:
-            return f"selling at its usual pace {when}"
-        speed = "fast" if pace > 1 else "slowly"
-        return f"selling {speed} {when}, at about {pace:.1f} times its usual share"
-
-    def popularity(self) -> str:
-        return f"number {self.item + 1:,} of {len(self.catalogue.items):,} in sales"
-
-    def long_tail(self) -> str:
-        return "long_tail favours items that sell less"
-
-    def _closest(self, owned: Csr, tables: tuple[str, ...]) -> str:
-        """The one or two of some items that link most strongly to this one."""
-        links = np.zeros(len(owned.columns))
-        for table in map(self.learned.__getitem__, tables):
-            if isinstance(table, Csr):
-                rows = take_rows(table, owned.columns)
-                found = rows.columns == self.item
-                links[rows.row_of_entries()[found]] += rows.values[found]
-            else:
-                links += table[owned.columns, self.item]
-        best = np.argsort(-links, kind="stable")[:2]
-        codes = owned.columns[best[links[best] > links.max(initial=0) / 2]]
-        ids = self.catalogue.items.values[codes].tolist()
-        names = ids if self.catalogue.names is None else self.catalogue.names[codes].tolist()
-        return " and ".join(repr(name or id) for name, id in zip(names, ids, strict=True))

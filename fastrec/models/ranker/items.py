@@ -2,22 +2,19 @@
 
 import numpy as np
 
-from fastrec.engine.sparse import column_counts, row_sums, transpose
+from fastrec._kernels import native
+from fastrec.engine.sparse import Csr, row_sums, transpose
+from fastrec.engine.threads import cut, run
 from fastrec.models.visits import Visits
 
-HALF_LIVES = (1.5, 6, 24)  # days
-TREND_SIGNALS = (*(f"trend over {days:g} days" for days in HALF_LIVES), "days idle", "days on sale")
-ITEM_SIGNALS = (
-    "share of sales",  # the kernel takes this one to be first
-    *TREND_SIGNALS,
-    "repurchase rate",
-    "size of its baskets",
-    "share among guests",
-    "lines a basket",
-)
+SHARE_OF_SALES = "share of sales"
+UNSOLD = "unsold"
+_HALF_LIVES = (1.5, 6, 24)  # days
+_LAUNCH_DAYS = 28  # an item is a launch for this long after its first sale
+_REPEAT_HALF_LIVES = (3, 12)
 
 _UNTIMED_DAYS = 100
-_DOUBT = 2.0  # baskets added to both sides of a ratio, so that a few sales prove little
+_SMOOTHING = 2.0  # baskets added to both sides of a ratio, so that a few sales prove little
 
 
 def basket_ages(visits: Visits) -> np.ndarray:
@@ -31,34 +28,71 @@ def decayed(ages: np.ndarray, half_life: float) -> np.ndarray:
     return np.exp2(-np.minimum(ages / half_life, 40))
 
 
-def item_signals(visits: Visits) -> np.ndarray:
-    """ITEM_SIGNALS × items. Most are logs of ratios, which stay alike as the data grows."""
+def item_signals(visits: Visits, groupings: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Most are logs of ratios, which stay alike as the data grows. `groupings` has each item's
+    group under some attributes."""
     threads, sizes, ages = visits.threads, visits.baskets.lengths, basket_ages(visits)
     by_item = transpose(visits.baskets, threads)
     lines, by_item = row_sums(by_item, threads), by_item.ones(threads)
-    sold = by_item.lengths
+    firsts = _first_purchases(by_item, visits)
+    repeats = by_item.with_values(1 - firsts.values)
+    sold, buyers = by_item.lengths, row_sums(firsts, threads)
 
-    def lift(weights: np.ndarray) -> np.ndarray:
-        """Weighted sales against what the item's overall share would give."""
-        seen = row_sums(by_item, threads, weights)
-        return np.log((seen + _DOUBT) / (sold * seen.sum() / sold.sum() + _DOUBT))
+    def lift(purchases: Csr, usual: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Purchases weighted by basket, against what the item's usual share would give."""
+        seen = row_sums(purchases, threads, weights)
+        expected = usual * seen.sum() / max(usual.sum(), 1)
+        return np.log((seen + _SMOOTHING) / (expected + _SMOOTHING))
 
     idle, on_sale = np.zeros((2, visits.n_items))
     starts = by_item.offsets[:-1][sold > 0]
     idle[sold > 0] = ages[by_item.columns[starts + sold[sold > 0] - 1]]
     on_sale[sold > 0] = ages[by_item.columns[starts]]
     known = visits.customers >= 0
-    buyers = column_counts(visits.history, threads)
-    again = row_sums(by_item, threads, known) - buyers
-    usual = (again.sum() + 1) / (buyers.sum() + 1)
-    signals = [
-        np.log(np.maximum(lines, 1) / lines.sum()),
-        *(lift(decayed(ages, days)) for days in HALF_LIVES),
-        np.log1p(np.maximum(idle, 0)),
-        np.log((np.maximum(on_sale, 0) + 1) / (ages.max() + 1)),
-        np.log((again + 20 * usual) / (buyers + 20) / usual),
-        lift(np.minimum(4 / np.maximum(sizes, 1), 1)),
-        lift(~known),
-        np.log((lines + 5) / (sold + 5)),
-    ]
-    return np.array(signals, np.float32)
+    known_buyers = row_sums(firsts, threads, known)
+    again = sold - buyers
+    usual = (again.sum() + 1) / (known_buyers.sum() + 1)
+    signals = {
+        SHARE_OF_SALES: np.log(np.maximum(lines, 1) / lines.sum()),
+        "share of buyers": np.log(np.maximum(buyers, 0.5) / buyers.sum()),
+        "days idle": np.log1p(np.maximum(idle, 0)),
+        "days on sale": np.log((np.maximum(on_sale, 0) + 1) / (ages.max() + 1)),
+        "repurchase rate": np.log((again + 20 * usual) / (known_buyers + 20) / usual),
+        "size of its baskets": lift(by_item, sold, np.minimum(4 / np.maximum(sizes, 1), 1)),
+        "share among guests": lift(by_item, sold, ~known),
+        "lines a basket": np.log((lines + 5) / (sold + 5)),
+    }
+    for days in _HALF_LIVES:
+        weights = decayed(ages, days)
+        signals[f"trend over {days:g} days"] = lift(by_item, sold, weights)
+        signals[f"new buyers over {days:g} days"] = lift(firsts, buyers, weights)
+    for days in _REPEAT_HALF_LIVES:
+        signals[f"repeats over {days:g} days"] = lift(repeats, again, decayed(ages, days))
+    signals[UNSOLD] = sold == 0
+    lately = row_sums(firsts, threads, decayed(ages, _LAUNCH_DAYS))
+    is_launch = (sold > 0) & (on_sale < min(_LAUNCH_DAYS, ages.max() / 2))
+    for name, groups in groupings.items():
+        signals[f"buyers in its {name}"] = _group_lift(lately, sold > 0, groups)
+        signals[f"launches in its {name}"] = _group_lift(lately, is_launch, groups)
+    return {name: values.astype(np.float32) for name, values in signals.items()}
+
+
+def _group_lift(buyers: np.ndarray, counted: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each item, how many buyers the other counted items of its group have, against all."""
+    buyers = np.sqrt(buyers) * counted  # so that one best seller does not speak for its group
+    usual = (buyers.sum() + 1) / (counted.sum() + 1)
+    others, count = (np.bincount(groups, each)[groups] - each for each in (buyers, counted))
+    return np.log((others / usual + _SMOOTHING) / (count + _SMOOTHING))
+
+
+def _first_purchases(by_item: Csr, visits: Visits) -> Csr:
+    """Items × baskets: 1 where a customer buys the item for the first time, and otherwise 0."""
+    is_first, lists = np.empty_like(by_item.values), native.Lists(by_item)
+    shoppers = visits.customers, visits.n_customers
+    run(
+        lambda start, stop: native.mark_first_purchases(lists, *shoppers, start, stop, is_first),
+        # Each chunk starts by clearing a number for every customer.
+        cut(by_item.offsets, row_ns=5, entry_ns=5, shortest_ns=2e5 + 20 * visits.n_customers),
+        visits.threads,
+    )
+    return by_item.with_values(is_first)

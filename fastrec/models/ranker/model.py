@@ -1,87 +1,92 @@
 """`BasketRanker` on the shared base class."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from fastrec._kernels import native
-from fastrec.engine.ranking import all_scores
-from fastrec.models.base import Learned, Model, Scorer
+from fastrec.models.base import Model, Scorer
 from fastrec.models.catalogue import Catalogue
-from fastrec.models.queries import Queries
-from fastrec.models.ranker.customers import last_visits
-from fastrec.models.ranker.explanation import Explanation, Facts, Reason, share_out
-from fastrec.models.ranker.signals import Signals, Weights, count
-from fastrec.models.ranker.training import learn_weights
+from fastrec.models.ranker.customers import CustomerMemory
+from fastrec.models.ranker.explanation import Explanation, explain
+from fastrec.models.ranker.products import Products
+from fastrec.models.ranker.scorer import RankerScorer
+from fastrec.models.ranker.state import RankerState
+from fastrec.models.ranker.statistics import Statistics, link_tables
+from fastrec.models.ranker.tables import TOGETHER
+from fastrec.models.ranker.training import learn
 from fastrec.models.visits import Visits
 from fastrec.options import check_number
-from fastrec.serving.request import Request
+from fastrec.serving.request import Id, Items, Request
 
-
-@dataclass
-class _Scorer:
-    signals: Signals
-    weights: Weights
-    long_tail: float = 0
-
-    def __call__(self, queries: Queries) -> native.Network:
-        return self.signals.network(queries, self.weights, self.long_tail)
+_ITEM_NS, _TWO_STAGE_QUERY_NS = 15, 50_000  # rough costs, which size a batch's chunks
 
 
 @dataclass(eq=False, repr=False)
-class BasketRanker(Model):
+class BasketRanker(Model[RankerState]):
     """A small network over counted signals: what sells now, what the customer buys again, and
     what goes with the cart and with their history.
 
     It learns to predict later baskets from signals counted on earlier ones, and then counts them
-    on everything. A score is a log of relative odds, less `long_tail` × the log of the item's share
-    of sales. `long_tail` can be changed on a fitted model.
+    on everything. In a large catalogue, the network ranks a shortlist of a few hundred items.
+
+    A score is a log of relative odds, less `long_tail` × the log of the item's share of sales.
+    `long_tail` runs from 0 to 2, and can be changed on a fitted model.
+
+        model = BasketRanker().fit(baskets)
+        model.recommend(["pasta"], customer="00123", n=5)
     """
 
     long_tail: float = 0.0
 
     _serving_settings: ClassVar[frozenset[str]] = Model._serving_settings | {"long_tail"}
-    _item_cost: ClassVar[float] = 10
+    _scores_unsold: ClassVar[bool] = True
+
+    @property
+    def _item_cost(self) -> float:  # type: ignore[override]
+        catalogue, learned, *_ = self._state
+        return _TWO_STAGE_QUERY_NS / len(catalogue.popularity) if learned.first_stage else _ITEM_NS
+
+    @property
+    def _scores_empty_queries(self) -> bool:  # type: ignore[override]
+        return self._state.learned.knows_empty_queries
 
     def _check_settings(self) -> None:
         super()._check_settings()
         check_number("long_tail", self.long_tail, 0, 2)
 
-    def _learn(self, visits: Visits) -> Learned:
-        return learn_weights(visits, self.seed)._asdict() | count(visits, self.seed)
+    def _learn(self, visits: Visits) -> RankerState:
+        products = Products.of(visits)
+        network, first_stage = learn(visits, products, self.seed)
+        statistics = Statistics.of(visits, products, link_tables(visits, products, self.seed))
+        return RankerState(statistics, network, first_stage, knows_empty_queries=True)
 
-    def _describe(self, learned: Learned, visits: Visits) -> Learned:
-        return last_visits(visits, learned["today"])
+    def _describe(self, learned: RankerState, visits: Visits) -> RankerState:
+        customers = CustomerMemory.of(visits, learned.statistics.today)
+        return replace(learned, statistics=replace(learned.statistics, customers=customers))
 
-    def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
-        signals = Signals(learned, catalogue.history, self.threads)
-        return _Scorer(signals, Weights(learned["units"], learned["output"]))
+    def _scorer(self, learned: RankerState, catalogue: Catalogue) -> Scorer:
+        return RankerScorer(learned, catalogue.history, self.threads)
 
-    def _similar(self, learned: Learned, scorer: Scorer) -> Scorer:
-        table = native.Table(learned["together"])
+    def _for_request(self, scorer: Scorer, request: Request) -> Scorer:
+        assert isinstance(scorer, RankerScorer)
+        return scorer.with_long_tail(self.long_tail) if self.long_tail else scorer
+
+    def _similar(self, learned: RankerState, scorer: Scorer) -> Scorer:
+        table = native.Table(learned.statistics.tables[TOGETHER].matrix)
         return lambda queries: native.Sums(queries.carts(), table)
 
-    def _for_request(self, scorer: Scorer, request: Request) -> _Scorer:
-        assert isinstance(scorer, _Scorer)
-        return _Scorer(scorer.signals, scorer.weights, self.long_tail)
+    def explain(self, basket: Items, customer: Id, item: Id) -> Explanation:
+        """Why `item` gets its score for this basket and customer (None for a guest).
 
-    def explain(self, basket: Iterable[Any], customer: Any, item: Any) -> Explanation:
-        """Why `item` gets its score for this basket and customer (None for a guest)."""
-        catalogue, learned, *_ = self._state
+        The result has the `score`, and `reasons` that add up to it from a `baseline`.
+
+            print(model.explain(["pasta"], "00123", "pesto"))
+        """
+        catalogue, learned, scorer, _ = self._state
         query, _ = catalogue.queries([basket], [customer])
         if (code := catalogue.items.code(item)) < 0:
             raise ValueError(f"the model does not know the item {item!r}")
         if code in query.baskets.columns:
             raise ValueError(f"{item!r} is in the basket, so it is never offered: take it out")
-        scorer = self._for_request(self._state.scorer, Request())
-        score = float(all_scores(self.job(query), 1)[0, code])
-        if query.sizes[0] or query.customers[0] >= 0:
-            items = learned["items"]
-            parts = share_out(scorer.weights, scorer(query).signals(0, code), items)
-            parts["long tail"] = self.long_tail * float(items[0].mean() - items[0, code])
-        else:
-            parts = {"popularity": score}
-        facts = Facts(catalogue, learned, query, code)
-        reasons = [Reason(name, facts.text(name), part) for name, part in parts.items() if part]
-        reasons.sort(key=lambda reason: -reason.contribution)
-        return Explanation(item, score, score - sum(parts.values()), reasons)
+        assert isinstance(scorer, RankerScorer)
+        return explain(item, query, catalogue, learned, scorer.signals, self.long_tail)

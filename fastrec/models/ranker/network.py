@@ -1,24 +1,16 @@
-"""Fits the network to examples, by Adam on a sampled softmax.
+"""The network that turns signals into a score."""
 
-Several small networks learn apart, each on a thread, and their mean is one wider network. That
-varies less with the seed than a wide one trained whole.
-"""
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
-from fastrec.engine.progress import steps
-from fastrec.engine.threads import run, serial_blas
-from fastrec.models.ranker.examples import TARGETS, Examples
-from fastrec.models.ranker.signals import CANDIDATE_SIGNALS, SIGNALS, Weights
-
-_UNITS = 16  # in each network
-_BATCH = 256  # queries
-_EPOCHS, _FEWEST_STEPS = 4, 150
-_STEPS_AT_ONCE = 50  # between looks for Ctrl-C
-_RATE = 0.012
-_DECAY = 15.0  # the pull towards common sense, against the loss summed over all queries
-_OWN = len(CANDIDATE_SIGNALS)
-_CONSTANT = SIGNALS.index("constant")
+from fastrec._kernels import native
+from fastrec.data.shapes import Shape
+from fastrec.engine.dense import aligned_zeros
+from fastrec.engine.ranking import all_scores, product_job
+from fastrec.models.ranker.signals import Signals
 
 # Where learning starts, and what a shop too small to learn from is served with.
 _COMMON_SENSE = {
@@ -30,106 +22,55 @@ _COMMON_SENSE = {
 }
 
 
-def common_sense() -> Weights:
-    linear = [[_COMMON_SENSE.get(name, 0) for name in SIGNALS]]
-    return Weights(np.array(linear, np.float32), np.zeros(0, np.float32))
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A score is output · relu(hidden @ x) + linear · x, where x holds the named `signals`."""
 
+    signals: tuple[str, ...]
+    hidden: Annotated[np.ndarray, Shape("units", "signals")]
+    output: Annotated[np.ndarray, Shape("units")]
+    linear: Annotated[np.ndarray, Shape("signals")]
 
-def train(examples: Examples, networks: int, seed: int, threads: int | None) -> Weights:
-    """The mean of some networks, as one."""
-    usable = np.flatnonzero(examples.chances[:, :TARGETS].any(axis=1))
-    if not len(usable):
-        return common_sense()
-    standard = _standardiser(examples.take(usable[:: len(usable) // 2000 + 1]))
-    learners = [_Learner(examples, usable, standard, [seed, each]) for each in range(networks)]
-    with serial_blas():
-        for _ in steps(range(0, len(learners[0].batches), _STEPS_AT_ONCE), "learning"):
-            run(lambda each, _: learners[each].advance(), range(networks + 1), threads)
-        parts = [learner.weights() for learner in learners]
-    linear = np.mean([part.units[-1] for part in parts], axis=0)
-    units = np.vstack([*(part.units[:-1] for part in parts), linear])
-    return Weights(units, np.concatenate([part.output for part in parts]) / networks)
+    def __post_init__(self) -> None:
+        if len(set(self.signals)) != len(self.linear):
+            raise ValueError("the network's weights and their names differ in number")
 
+    @classmethod
+    def common_sense(cls, signals: Sequence[str]) -> "Network":
+        linear = np.array([_COMMON_SENSE.get(name, 0) for name in signals], np.float32)
+        none = np.zeros((0, len(signals)), np.float32)
+        return cls(tuple(signals), none, np.zeros(0, np.float32), linear)
 
-class _Learner:
-    """One network. `free` holds its departure from common sense, on standardised signals, with
-    the output's weights as one more column."""
+    def over(self, signals: Sequence[str]) -> "Network":
+        """The same network, for inputs that hold these signals."""
+        if missing := set(self.signals) - set(signals):
+            raise ValueError(f"the network needs a signal that is not there: {min(missing)!r}")
+        weights = np.zeros((len(self.output) + 1, len(signals)), np.float32)
+        weights[:, [*map(signals.index, self.signals)]] = np.vstack([self.hidden, self.linear])
+        return Network(tuple(signals), weights[:-1], self.output, weights[-1])
 
-    def __init__(
-        self, examples: Examples, usable: np.ndarray, standard: np.ndarray, seed: list[int]
-    ) -> None:
-        generator = np.random.default_rng(seed)
-        self.examples, self.standard, self.decay = examples, standard, _DECAY / len(usable)
-        count = max(_EPOCHS * len(usable) // _BATCH, _FEWEST_STEPS)
-        size = min(_BATCH, len(usable))
-        epochs = [generator.permutation(usable) for _ in range(count * size // len(usable) + 1)]
-        self.batches = np.concatenate(epochs)[: count * size].reshape(count, size)
-        self.free = generator.normal(0, 0.1, (_UNITS + 1, len(SIGNALS) + 1)).astype(np.float32)
-        self.free[-1] = 0
-        self.free[:, -1] *= 0.3
-        self.mean, self.square = np.zeros((2, *self.free.shape), np.float32)
-        self.prior, self.step = common_sense().units, 0
+    def shifted(self, signal: str, slope: float) -> "Network":
+        """With `slope` × one signal added to every score."""
+        return replace(
+            self, linear=self.linear + np.float32(slope) * np.equal(self.signals, signal)
+        )
 
-    def weights(self) -> Weights:
-        units = self.free[:, :-1] @ self.standard
-        units[-1:] += self.prior
-        return Weights(units, self.free[:-1, -1].copy())
+    def scores(self, inputs: np.ndarray) -> np.ndarray:
+        """In NumPy, for a few rows of signals. The sums do not depend on BLAS's threads."""
+        hidden = np.maximum(np.einsum("...s,us->...u", inputs, self.hidden), 0)
+        return (hidden * self.output).sum(axis=-1) + (inputs * self.linear).sum(axis=-1)
 
-    def advance(self) -> None:
-        for batch in self.batches[self.step : self.step + _STEPS_AT_ONCE]:
-            units, output = gradient(self.examples.take(batch), self.weights())
-            slope = self.free * self.decay
-            slope[:, :-1] += units @ self.standard.T / len(batch)
-            slope[:-1, -1] += output / len(batch)
-            self.mean += 0.1 * (slope - self.mean)
-            self.square += 0.01 * (slope**2 - self.square)
-            rate = _RATE * (1 - self.step / len(self.batches))
-            self.step += 1
-            rate *= (1 - 0.99**self.step) ** 0.5 / (1 - 0.9**self.step)
-            self.free -= rate * self.mean / (np.sqrt(self.square) + 1e-6)
-
-
-def _standardiser(examples: Examples) -> np.ndarray:
-    """The matrix that takes signals to mean 0 and a spread of about 1."""
-    columns = examples.signals[examples.chances > 0], examples.contexts
-    mean = np.concatenate([each.mean(axis=0, dtype=float) for each in columns])
-    spread = np.concatenate([each.std(axis=0, dtype=float) for each in columns])
-    # A signal that never varied has taught nothing, and must not count if it varies later.
-    scale = np.where(spread > 1e-6, 1 / np.maximum(spread, 0.1), 0)
-    matrix = np.diag(scale)
-    matrix[:, _CONSTANT] = -mean * scale
-    matrix[_CONSTANT, _CONSTANT] = 1
-    return matrix.astype(np.float32)
-
-
-def gradient(examples: Examples, weights: Weights) -> Weights:
-    """Of the loss: over queries, the sum for each of its T targets of log(1 + Σ w_rival / w_target)
-    / √T, where w = e^score / chance."""
-    (signals, contexts, chances), (units, output) = examples, weights
-    queries, slots = chances.shape
-    signals = signals.reshape(queries * slots, -1)
-    hidden = (signals @ units[:-1, :_OWN].T).reshape(queries, slots, -1)
-    hidden += (contexts @ units[:-1, _OWN:].T)[:, None]
-    active = np.greater(hidden, 0, out=np.empty_like(hidden))
-    hidden *= active
-    scores = hidden.reshape(len(signals), -1) @ output + signals @ units[-1, :_OWN]
-    scores = scores.reshape(queries, slots)
-    odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
-    odds = np.divide(odds, chances, out=np.zeros_like(odds), where=chances > 0)
-    rivals = odds[:, TARGETS:].sum(axis=1, keepdims=True)
-    is_target = (chances[:, :TARGETS] > 0).astype(odds.dtype)
-    shares = is_target / np.sqrt(np.maximum(is_target.sum(axis=1, keepdims=True), 1))
-    shares /= odds[:, :TARGETS] + rivals + 1e-30
-    errors = odds * shares.sum(axis=1, keepdims=True)
-    errors[:, :TARGETS] = -rivals * shares
-
-    active *= errors[:, :, None]
-    through = np.hstack(
-        [
-            active.reshape(len(signals), -1).T @ signals,
-            (np.ones(slots, active.dtype) @ active).T @ contexts,
-        ]
-    )
-    slope = np.zeros_like(units)
-    slope[:-1], slope[-1, :_OWN] = through * output[:, None], errors.ravel() @ signals
-    return Weights(slope, (through * units[:-1]).sum(axis=1))
+    def for_kernel(self, signals: Signals, threads: int | None) -> native.Network:
+        """With what each item's own signals add to the units worked out beforehand."""
+        network, count = self.over(signals.names), len(self.output)
+        width = -(-(count + 1) // native.NETWORK_UNIT_MULTIPLE) * native.NETWORK_UNIT_MULTIPLE
+        weights = np.zeros((width, len(signals.names)), np.float32)
+        floor, output = np.zeros((2, width), np.float32)
+        weights[:count], output[:count] = network.hidden, network.output
+        weights[count], output[count], floor[count] = network.linear, 1, -np.inf
+        of_item = np.isin(signals.names, signals.item_names)
+        job = product_job(signals.items, native.Panels(weights[:, of_item]))
+        items = all_scores(job, threads, aligned_zeros(len(signals.items), width))
+        others = aligned_zeros(len(signals.names) - len(signals.item_names), width)
+        others[:] = weights[:, ~of_item].T
+        return native.Network(others, items, floor, output)

@@ -1,88 +1,54 @@
-"""The signals by name, counted from visits and laid out for the kernel."""
+"""The ranker's statistics laid out for the kernels, and the names of the signals in their order."""
 
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
 from fastrec._kernels import native
-from fastrec.engine.dense import pad
-from fastrec.engine.sparse import Csr, inverse_power, log1p, row_sums, scaled
-from fastrec.models.base import Learned
+from fastrec.engine.products import top_product
+from fastrec.engine.sparse import Csr, diagonal, inverse_power, log1p, row_sums, scaled
 from fastrec.models.queries import Queries
-from fastrec.models.ranker.customers import last_visits
-from fastrec.models.ranker.items import ITEM_SIGNALS, item_signals
-from fastrec.models.ranker.tables import tables
-from fastrec.models.visits import Visits
-
-CART_TABLES = ("together", "lately together", "partners", "completes", "same customers")
-HISTORY_TABLES = ("together", "same customers")
-CART_SIGNALS = tuple(f"cart: {name}" for name in CART_TABLES)
-HISTORY_SIGNALS = tuple(f"history: {name}" for name in HISTORY_TABLES)
-# These two lists follow kernels/network.pxi.
-PAIR_SIGNALS = (
-    "bought before",
-    "own lines",
-    "own visits",
-    "share of own visits",
-    "own small baskets",
-    "own visits, by order",
-    "own visits, by age",
-    "days since bought",
-    "visits since bought",
-    "days between purchases",
-    "share of own baskets like the cart",
-    "own basket most like the cart",
-)
-QUERY_SIGNALS = (
-    "constant",
-    "cart size",
-    "empty cart",
-    "guest",
-    "visits",
-    "history size",
-    "days since last visit",
-    "repeats in history",
-    "repeats in cart",
-    "likeness to an own basket",
-    "rarity of cart",
-)
-CANDIDATE_SIGNALS = CART_SIGNALS + HISTORY_SIGNALS + ITEM_SIGNALS + PAIR_SIGNALS
-SIGNALS = CANDIDATE_SIGNALS + QUERY_SIGNALS
-
-
-class Weights(NamedTuple):
-    """A score is output · relu(units[:-1] @ signals) + units[-1] @ signals."""
-
-    units: np.ndarray
-    output: np.ndarray
-
-    def scores(self, signals: np.ndarray) -> np.ndarray:
-        hidden = signals @ self.units.T
-        return np.maximum(hidden[..., :-1], 0) @ self.output + hidden[..., -1]
-
-
-def count(visits: Visits, seed: int) -> Learned:
-    """All that the signals are read from."""
-    today = None if visits.days is None else float(visits.days.max())
-    shop = {"today": today, "items": item_signals(visits)}
-    return shop | tables(visits, seed) | last_visits(visits, today)
+from fastrec.models.ranker.items import SHARE_OF_SALES, UNSOLD
+from fastrec.models.ranker.statistics import Statistics
 
 
 class Signals:
-    """The result of `count`, ready to score queries on any thread."""
+    """An item's signals are its links to the query, the customer's own purchases of it, and those
+    of the item alone. `names` lists them, and then the query's. Threads can share it."""
 
-    def __init__(self, counted: Learned, history: Csr, threads: int | None) -> None:
-        self.shop = native.Shop(pad(counted["items"]), history, counted["masks"], counted["ages"])
-        self.cart_tables = [native.Table(counted[name]) for name in CART_TABLES]
-        self.history_tables = [native.Table(counted[name]) for name in HISTORY_TABLES]
-        tastes = log1p(history, threads)
-        norms = inverse_power(row_sums(tastes, threads, squared=True), 0.5)
-        self.tastes = scaled(tastes, norms, None, threads)
-
-    def network(self, queries: Queries, weights: Weights, long_tail: float = 0) -> native.Network:
-        carts, tastes = queries.carts(), native.Lists(self.tastes, queries.customers)
-        sums = [native.Sums(carts, table) for table in self.cart_tables]
-        sums += [native.Sums(tastes, table) for table in self.history_tables]
-        return native.Network(
-            self.shop, carts, queries.customers, sums, len(CART_TABLES), *weights, long_tail
+    def __init__(self, statistics: Statistics, history: Csr, threads: int | None) -> None:
+        memory, by_name = statistics.customers, statistics.item_signals
+        self.links, self.item_names = statistics.links, tuple(by_name)
+        self.names = (*self.links, *native.OWN_SIGNALS, *self.item_names, *native.QUERY_SIGNALS)
+        self.items = np.stack([*by_name.values()], axis=1)
+        self.log_shares, self.is_sold = by_name[SHARE_OF_SALES], by_name[UNSOLD] == 0
+        self.has_attributes = any(name.startswith("history") for name in self.links)
+        self.rows = {"taste": _tastes(history, statistics, threads), "history": memory.long_run}
+        links = []
+        for name in self.links:
+            summed_over, _, table_name = name.partition(": ")
+            table = statistics.tables[table_name]
+            rows = None if summed_over == "cart" else self.rows[summed_over]
+            links.append(native.Link(native.Table(table.matrix), rows, table.groups))
+        histories = native.Histories(
+            history, memory.masks, memory.long_run, memory.ages, self.log_shares
         )
+        self._native = native.Signals(histories, links, self.items)
+
+    @cached_property
+    def average_item(self) -> list[float]:
+        """The mean of each item signal, over the items that have sold."""
+        return self.items[self.is_sold].mean(axis=0, dtype=float).tolist()
+
+    def reader(self, queries: Queries) -> native.QueryReader:
+        return native.QueryReader(self._native, queries.carts(), queries.customers)
+
+
+def _tastes(history: Csr, statistics: Statistics, threads: int | None) -> Csr:
+    """Customers × items, in rows of length 1: log(1 + lines), of the items with most lines."""
+    if history.lengths.max(initial=0) > statistics.taste_items:
+        identity = diagonal(np.ones(history.width))
+        history = top_product(history, identity, statistics.taste_items, threads)
+    weights = log1p(history, threads)
+    norms = inverse_power(row_sums(weights, threads, squared=True), 0.5)
+    return scaled(weights, norms, None, threads)

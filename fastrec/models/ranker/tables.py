@@ -1,56 +1,75 @@
-"""Items × items tables, whose rows are summed over a cart or a history.
+"""Tables that link items, or groups of items. A signal sums their rows over a cart or a history.
 
-Every table has an empty diagonal, and entries on a scale where 1 is a clear link.
+Entries are on a scale where 1 is a clear link. No item is linked to itself.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
+from fastrec.data.shapes import Shape
 from fastrec.engine.dense import empty_square
 from fastrec.engine.inverse import invert
 from fastrec.engine.products import Matrix, dense_product, top_product
-from fastrec.engine.sparse import Csr, inverse_power, row_sums, scaled, transpose
-from fastrec.models.base import Learned
-from fastrec.models.ranker.items import basket_ages, decayed
+from fastrec.engine.sparse import Csr, diagonal, inverse_power, row_sums, scaled, transpose
 from fastrec.models.visits import Visits
 
-DENSE_ITEMS = 4096  # beyond this, an inverse at every cut would take most of the time
-_NEIGHBOURS = 200
+TOGETHER, COMPLETES, SAME_CUSTOMERS = "together", "completes", "same customers"
+_NEIGHBOURS = 100
 _MOST_ENTRIES = 8_000_000
-_HALF_LIFE = 10  # days
-_GAIN = 30
-_DOUBT = 3  # baskets added to an item's own, so that a rare pair proves little
+_REGRESSED_ITEMS = 2048  # the best sellers; an inverse costs the cube of their number
+_GAIN, _GROUP_GAIN = 30, 4
+_SMOOTHING = 3  # baskets added to an item's own, so that a rare pair proves little
 _RIDGE, _RIDGE_SHARE = 3, 0.5  # for every item, and as a share of its own baskets
 
 
-def tables(visits: Visits, seed: int) -> Learned:
-    """The tables by name. A large basket or history counts for less in each of its pairs."""
+@dataclass(frozen=True, eq=False)
+class LinkTable:
+    """Items × items, or with each item's `groups`, groups × groups."""
+
+    matrix: np.ndarray | Csr
+    groups: Annotated[np.ndarray, Shape("items", dtype=np.int32, low=0)] | None = None
+
+
+def sales_tables(visits: Visits, seed: int) -> dict[str, LinkTable]:
+    """What is bought together. A large basket or history counts for less in each of its pairs."""
     threads, baskets = visits.threads, visits.sampled(seed).baskets.ones(visits.threads)
-    by_basket = inverse_power(baskets.lengths - 1.0, 0.5)
-    lately = by_basket * decayed(basket_ages(visits), _HALF_LIFE)
     histories = replace(visits, baskets=visits.history).sampled(seed).baskets.ones(threads)
-    by_history = inverse_power(histories.lengths, 0.5)
-    close = cosine(baskets, by_basket**2, threads)
-    is_dense = visits.n_items <= DENSE_ITEMS
+    by_basket = inverse_power(baskets.lengths - 1.0, 0.5)
     return {
-        "together": cosine(baskets, by_basket, threads),
-        "lately together": cosine(baskets, lately, threads),
-        # Squared, so that one close partner in the cart outweighs many loose ones.
-        "partners": close.with_values(5 * close.values**2),
-        "completes": ease(baskets, by_basket, threads) if is_dense else close,
-        "same customers": (
-            ease(histories, by_history, threads)
-            if is_dense
-            else cosine(histories, by_history**2, threads)
-        ),
+        TOGETHER: LinkTable(cosine(baskets, by_basket, threads)),
+        COMPLETES: _among_best_sellers(baskets, by_basket, threads),
+        SAME_CUSTOMERS: LinkTable(cosine(histories, inverse_power(histories.lengths), threads)),
     }
+
+
+def group_tables(visits: Visits, seed: int, name: str, groups: np.ndarray) -> dict[str, LinkTable]:
+    """Links within each group of an attribute, and between groups that are bought together.
+    Group 0 has none."""
+    count, threads = int(groups.max()) + 1, visits.threads
+    members = Csr(np.arange(len(groups) + 1), groups, (groups > 0).astype(np.float32), count)
+    baskets = top_product(visits.sampled(seed).baskets, members, count, threads).ones(threads)
+    together = cosine(baskets, inverse_power(baskets.lengths - 1.0, 0.5), threads)
+    return {
+        f"same {name}": LinkTable(diagonal(_GROUP_GAIN * (np.arange(count) > 0)), groups),
+        f"goes with its {name}": LinkTable(together, groups),
+    }
+
+
+def _among_best_sellers(baskets: Csr, weights: np.ndarray, threads: int | None) -> LinkTable:
+    """EASE. Each best seller is a group of its own, and all other items are one without links."""
+    if baskets.width <= _REGRESSED_ITEMS:
+        return LinkTable(ease(baskets, weights, threads))
+    head = baskets.where(baskets.columns < _REGRESSED_ITEMS - 1, threads)
+    groups = np.arange(baskets.width, dtype=np.int32).clip(max=_REGRESSED_ITEMS - 1)
+    return LinkTable(ease(head._replace(width=_REGRESSED_ITEMS), weights, threads), groups)
 
 
 def cosine(rows: Csr, weights: np.ndarray, threads: int | None) -> Csr:
     """Each item's nearest neighbours by the cosine of weighted rows."""
     by_item = scaled(transpose(rows, threads), None, weights, threads)
-    scale = (row_sums(by_item, threads) + _DOUBT) ** -0.5
+    scale = (row_sums(by_item, threads) + _SMOOTHING) ** -0.5
     left, right = scaled(by_item, _GAIN * scale, None, threads), scaled(rows, None, scale, threads)
     keep = min(_NEIGHBOURS, _MOST_ENTRIES // rows.width + 1)
     table = top_product(left, right, keep + 1, threads)
@@ -64,7 +83,7 @@ def ease(rows: Csr, weights: np.ndarray, threads: int | None) -> Matrix:
     sold = table.diagonal().copy()
     np.fill_diagonal(table, sold * (1 + _RIDGE_SHARE) + _RIDGE)
     invert(table, threads)
-    scale = np.sqrt(sold + _DOUBT)
+    scale = np.sqrt(sold + _SMOOTHING)
     table *= -_GAIN / table.diagonal() / scale
     table *= scale[:, None]
     np.fill_diagonal(table, 0)

@@ -1,4 +1,4 @@
-"""Where the training data is cut, and how much is asked at each cut."""
+"""Where the training data is cut, how much is asked at each cut, and what is learned from it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,42 +6,84 @@ from dataclasses import replace
 import numpy as np
 
 from fastrec.engine.progress import steps
-from fastrec.models.ranker.examples import Examples, write_examples
-from fastrec.models.ranker.network import common_sense, train
-from fastrec.models.ranker.signals import Weights
-from fastrec.models.ranker.tables import DENSE_ITEMS
+from fastrec.engine.sparse import column_counts
+from fastrec.models.ranker.examples import Examples
+from fastrec.models.ranker.first_stage import SMALL_CATALOGUE, FirstStage
+from fastrec.models.ranker.items import UNSOLD
+from fastrec.models.ranker.learning import train
+from fastrec.models.ranker.network import Network
+from fastrec.models.ranker.products import Products
+from fastrec.models.ranker.rivals import Ranker, write_examples
+from fastrec.models.ranker.signals import Signals
+from fastrec.models.ranker.statistics import Statistics, link_tables
 from fastrec.models.visits import Visits
 
-_HORIZON = 0.25  # the share of the baskets that are asked about after a cut
-NETWORKS = 6
-_FEWEST_QUERIES, _MOST_QUERIES = 20_000, 90_000
-_SCORES = 2e9  # queries × items: a query scores the whole catalogue, to draw its rivals
-_COUNTING = 6e9  # rough nanoseconds for all the cuts
+_NETWORKS = 4
+_QUERIES = 60_000
+# From few cuts, the network would learn the luck of their periods.
+_CUTS, _CUTS_A_TABLE = 8, 1
+_FIRST_CUT, _LAST_CUT = 0.53, 0.96  # shares of the baskets
+_HORIZON = 0.08  # the share of the baskets that are asked about after a cut
 
 
-def learn_weights(visits: Visits, seed: int) -> Weights:
-    return train(gather_examples(visits, seed), NETWORKS, seed, visits.threads)
+def learn(visits: Visits, products: Products, seed: int) -> Ranker:
+    """The network, and for a large catalogue the first stage."""
+    examples = gather_examples(visits, products, seed)
+    network = train(examples, _NETWORKS, seed, visits.threads)
+    if products.describe_unsold():
+        network = network.shifted(UNSOLD, np.log(_share_launched(visits)))
+    return Ranker(network, _first_stage(visits, network, examples))
 
 
-def gather_examples(visits: Visits, seed: int) -> Examples:
-    most = int(np.clip(_SCORES / visits.n_items, _FEWEST_QUERIES, _MOST_QUERIES))
-    examples, written, sampler = Examples.empty(most), 0, common_sense()
-    cuts = _cuts(visits)
-    for at in steps(cuts, "signals"):
-        room = examples.take(slice(written, written + most // len(cuts)))
+def gather_examples(visits: Visits, products: Products, seed: int) -> Examples:
+    cuts, written = _cuts(visits), 0
+    # Unsold items are learned from only if they go on to sell: the rest may be long discontinued.
+    ever_sold = _is_sold(visits)
+    for number, at in enumerate(steps(cuts, "signals")):
         past, future = _around(visits, at)
-        written += write_examples(past, future, sampler, seed, room)
-        if at == cuts[0]:  # a first network finds harder rivals for the other cuts
-            sampler = train(examples.take(slice(written)), 1, seed, visits.threads)
+        if number % _CUTS_A_TABLE == 0:
+            tables = link_tables(past, products, seed)
+        signals = Signals(Statistics.of(past, products, tables), past.history, visits.threads)
+        if number == 0:
+            examples = Examples.empty(signals.names, _QUERIES)
+            is_large = visits.n_items > SMALL_CATALOGUE
+            first_stage = FirstStage.common_sense(signals) if is_large else None
+            sampler = Ranker(Network.common_sense(signals.names), first_stage)
+        is_known = np.append(past.history.lengths > 0, False)[future.customers]
+        written += write_examples(
+            future.sampled(seed).baskets,
+            np.where(is_known, future.customers, np.int32(-1)),
+            signals,
+            ever_sold if products.describe_unsold() else signals.is_sold,
+            sampler,
+            np.random.default_rng([seed, at]),
+            examples.take(slice(written, written + _QUERIES // len(cuts))),
+            visits.threads,
+        )
+        if number == 0:  # a first network finds harder rivals for the other cuts
+            network = train(examples.take(slice(written)), 1, seed, visits.threads)
+            sampler = Ranker(network, _first_stage(visits, network, examples.take(slice(written))))
     return examples.take(slice(written))
 
 
+def _first_stage(visits: Visits, network: Network, examples: Examples) -> FirstStage | None:
+    return FirstStage.imitating(network, examples) if visits.n_items > SMALL_CATALOGUE else None
+
+
+def _is_sold(visits: Visits) -> np.ndarray:
+    return column_counts(visits.baskets, visits.threads) > 0
+
+
+def _share_launched(visits: Visits) -> float:
+    """Of the items that had not sold by the middle cut, the share that sold after it."""
+    cuts = _cuts(visits)
+    past, _ = _around(visits, cuts[len(cuts) // 2])
+    unsold = ~_is_sold(past)
+    return (np.count_nonzero(unsold & _is_sold(visits)) + 1) / (np.count_nonzero(unsold) + 1)
+
+
 def _cuts(visits: Visits) -> list[int]:
-    """As many as are affordable: from one alone, the network would learn that period's luck."""
-    items = visits.n_items
-    cost = 300 * len(visits.baskets.columns) + (items**3 / 40 if items <= DENSE_ITEMS else 0)
-    count = int(np.clip(_COUNTING / cost, 2, 8))
-    shares = 0.53 + 0.43 * (np.arange(count) + 0.5) / count
+    shares = _FIRST_CUT + (_LAST_CUT - _FIRST_CUT) * (np.arange(_CUTS) + 0.5) / _CUTS
     return sorted({max(int(share * visits.baskets.height), 1) for share in shares})
 
 

@@ -1,0 +1,92 @@
+"""What the ranker takes from the item table. It is the same at every cut of the training data."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastrec.data.items import TextAttribute
+from fastrec.engine.products import top_product
+from fastrec.engine.sparse import (
+    Csr,
+    column_counts,
+    inverse_power,
+    offsets_from,
+    row_sums,
+    scaled,
+    transpose,
+)
+from fastrec.models.visits import Visits
+
+_GROUPINGS = 2
+_JUDGED_ENTRIES = 200_000  # of the customers' histories, on which attributes are compared
+_LEAST_GAIN = 0.02  # nats an item; an attribute that tells less of what people buy is left out
+_PRIOR_ITEMS = 20
+_NAMESAKES = 20
+_COMMONEST_WORD = 500  # items; a word in more names than this says little, and costs much
+_NAME_GAIN = 10
+
+
+@dataclass(frozen=True)
+class Products:
+    """`groupings` has each item's group under the most telling attributes, where group 0 is
+    for the items that are in none. `namesakes` links the items whose names share most."""
+
+    groupings: dict[str, np.ndarray]
+    namesakes: Csr | None
+
+    @classmethod
+    def of(cls, visits: Visits) -> "Products":
+        table, purchases, groupings = visits.item_table, visits.purchases(), {}
+        for name, column in table.attributes.items():
+            if isinstance(column, TextAttribute):
+                groupings[repr(name)] = _shared_values(column.codes)
+        gains = {name: _gain(purchases, groups) for name, groups in groupings.items()}
+        best = sorted(gains, key=lambda name: -gains[name])[:_GROUPINGS]
+        chosen = {name: groupings[name] for name in best if gains[name] > _LEAST_GAIN}
+        return cls(chosen, None if table.names is None else _namesakes(table.names, visits.threads))
+
+    def describe_unsold(self) -> bool:
+        return bool(self.groupings) or self.namesakes is not None
+
+
+def _shared_values(codes: np.ndarray) -> np.ndarray:
+    """Groups numbered from 1. Group 0 has the items with no value, or with one of their own."""
+    is_shared = np.bincount(codes + 1) > 1
+    is_shared[0] = False
+    return (is_shared.cumsum(dtype=np.int32) * is_shared)[codes + 1]
+
+
+def _gain(purchases: Csr, groups: np.ndarray) -> float:
+    """How much better each of a customer's items is foretold by the groups of their other items
+    than by the groups' shares of all purchases."""
+    purchases = purchases.rows(0, int(purchases.offsets[:-1].searchsorted(_JUDGED_ENTRIES)))
+    customers, bought = purchases.row_of_entries().astype(np.int64), groups[purchases.columns]
+    _, pair, times = np.unique(customers << 32 | bought, return_inverse=True, return_counts=True)
+    share = np.bincount(bought)[bought] / len(bought)
+    others = purchases.lengths[customers] - 1
+    prior = _PRIOR_ITEMS + others
+    return float(np.log((times[pair] - 1 + prior * share) / (others + prior) / share).mean())
+
+
+def name_vectors(names: np.ndarray, threads: int | None) -> Csr:
+    """Items × words, weighted by rarity, in rows of length 1, or 0 for an item with no name."""
+    code_of: dict[str, int] = {}
+    rows = [
+        sorted({code_of.setdefault(word, len(code_of)) for word in re.findall(r"\w+", name)})
+        for name in map(str.casefold, names)
+    ]
+    offsets = offsets_from([*map(len, rows)])
+    columns = np.array([word for row in rows for word in row], np.int32)
+    words = Csr(offsets, columns, np.ones(len(columns), np.float32), len(code_of))
+    words = scaled(words, None, np.log1p(len(names) / column_counts(words, threads)), threads)
+    return scaled(words, inverse_power(row_sums(words, threads, squared=True), 0.5), None, threads)
+
+
+def _namesakes(names: np.ndarray, threads: int | None) -> Csr:
+    vectors = name_vectors(names, threads)
+    telling = column_counts(vectors, threads) <= _COMMONEST_WORD
+    vectors = vectors.where(telling[vectors.columns], threads)
+    table = top_product(vectors, transpose(vectors, threads), _NAMESAKES + 1, threads)
+    table = table.where(table.columns != table.row_of_entries(), threads)
+    return table.with_values(_NAME_GAIN * table.values**2)

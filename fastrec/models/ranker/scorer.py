@@ -1,0 +1,47 @@
+"""A fitted ranker, ready to score queries on any thread."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+
+import numpy as np
+
+from fastrec._kernels import native
+from fastrec.engine.sparse import Csr
+from fastrec.models.queries import Queries
+from fastrec.models.ranker.first_stage import FirstStage
+from fastrec.models.ranker.signals import Signals
+from fastrec.models.ranker.state import RankerState
+
+Scorer = Callable[[Queries], native.Scores]
+
+
+class RankerScorer:
+    def __init__(self, state: RankerState, history: Csr, threads: int | None) -> None:
+        self.signals = Signals(state.statistics, history, threads)
+        network = state.network.for_kernel(self.signals, threads)
+        # None of these refers back to the scorer, so that a dropped model is freed at once.
+        self.with_bonus = partial(_scorer, self.signals, network, state.first_stage)
+        self.with_long_tail = lru_cache(8)(
+            partial(_with_long_tail, self.with_bonus, self.signals.log_shares)
+        )
+        self._plain = self.with_bonus(None)
+
+    def __call__(self, queries: Queries) -> native.Scores:
+        return self._plain(queries)
+
+
+def _scorer(
+    signals: Signals,
+    network: native.Network,
+    first_stage: FirstStage | None,
+    bonus: np.ndarray | None,
+) -> Scorer:
+    """Both stages, with a `bonus` added to each item's score. This sorts the catalogue."""
+    stage = None if first_stage is None else first_stage.for_kernel(signals, bonus)
+    return lambda queries: native.NetworkScores(signals.reader(queries), network, stage, bonus)
+
+
+def _with_long_tail(
+    with_bonus: Callable[[np.ndarray], Scorer], log_shares: np.ndarray, long_tail: float
+) -> Scorer:
+    return with_bonus(np.float32(-long_tail) * log_shares)

@@ -1,0 +1,93 @@
+# The gradient of the ranker's loss for one small network.
+#
+# With w = e^score / chance, a target's loss is log(1 + Σ w_rival / w_target). It has two parts, each
+# with its own weight: one for the target's kind, repeat or new, and one for its place within that
+# kind. Otherwise repeats, which are far likelier, would decide nearly all that is learned.
+from libc.math cimport expf
+
+cdef enum:
+    MOST_SLOTS = 64
+
+
+cdef struct TargetWeights:
+    float of_kind
+    float within_kind
+
+
+cdef inline void write_errors(float* scores, const float* chances, const uint8_t* is_own,
+                              size targets, size slots, const TargetWeights* weights) noexcept nogil:
+    """Replace a query's scores by the loss's slope in each."""
+    cdef float[2] rivals = [0, 0], pulls = [0, 0]
+    cdef float best = -INFINITY, pull = 0, overall, in_kind
+    cdef size e
+    for e in range(slots):
+        best = max(best, scores[e])
+    for e in range(slots):
+        scores[e] = expf(max(scores[e] - best, <float>-30)) / chances[e] if chances[e] > 0 else 0
+        rivals[is_own[e]] += scores[e] * (e >= targets)
+    for e in range(targets):
+        if chances[e] > 0:
+            overall = weights[e].of_kind / (scores[e] + rivals[0] + rivals[1])
+            in_kind = (weights[e].within_kind - weights[e].of_kind) / (scores[e] + rivals[is_own[e]])
+            pull += overall
+            pulls[is_own[e]] += in_kind
+            scores[e] = -overall * (rivals[0] + rivals[1]) - in_kind * rivals[is_own[e]]
+    for e in range(targets, slots):
+        scores[e] *= pull + pulls[is_own[e]]
+
+
+def add_ranker_gradient(const float[:, :, ::1] signals, const float[:, ::1] contexts,
+                        const float[:, ::1] chances, const float[:, :, ::1] target_weights,
+                        const int64_t[::1] batch, size bought_before,
+                        const float[:, ::1] weights, const float[::1] floor,
+                        const float[::1] output, float[:, ::1] out):
+    """Over a batch of examples, add to out[signal, unit] the signal times the loss's slope in the
+    score, wherever the unit is above its floor. Times `output`, that is the slope in `weights`.
+
+    `bought_before` is that signal's place. `target_weights` is queries × targets × 2.
+    """
+    cdef size slots = signals.shape[1], depth = signals.shape[2], n_context = contexts.shape[1]
+    cdef size units = output.shape[0], b, q, e, v
+    require(weights.shape[0] == out.shape[0] == depth + n_context and slots <= MOST_SLOTS
+            and weights.shape[1] == out.shape[1] == floor.shape[0] == units and units % LANES == 0,
+            "the network does not match its examples")
+    cdef Scratch memory = Scratch(4 * units * (slots + 1))
+    cdef float* hidden = <float*>memory.memory
+    cdef float* shared = hidden + slots * units  # the query's part of each unit, then of its slope
+    cdef float scores[MOST_SLOTS]
+    cdef uint8_t is_own[MOST_SLOTS]
+    cdef const float* x
+    cdef vec unit, sums
+    with nogil:
+        for b in range(batch.shape[0]):
+            q = batch[b]
+            x = &signals[q, 0, 0]
+            multiply(&contexts[q, 0], &weights[depth, 0], shared, Layout(0, 1, units, 0, False),
+                     n_context, 1, units)
+            multiply(x, &weights[0, 0], hidden, Layout(depth, 1, units, units, False), depth, slots,
+                     units)
+            q = batch[min(b + 1, batch.shape[0] - 1)]
+            prefetch(&contexts[q, 0])
+            prefetch_row(&chances[q, 0], slots)
+            for e in range(slots):
+                prefetch_row(&signals[q, e, 0], depth)  # spread out, so that none is dropped
+                sums, is_own[e] = splat(0), x[e * depth + bought_before] > 0
+                for v in range(units // LANES):
+                    unit = load(hidden + e * units + v * LANES) + load(shared + v * LANES)
+                    store(hidden + e * units + v * LANES, unit)
+                    sums = muladd(vmax(unit, load(&floor[v * LANES])), load(&output[v * LANES]), sums)
+                scores[e] = total(sums)
+            q = batch[b]
+            write_errors(scores, &chances[q, 0], is_own, target_weights.shape[1], slots,
+                         <const TargetWeights*>&target_weights[q, 0, 0])
+            for v in range(units // LANES):
+                sums = splat(0)
+                for e in range(slots):
+                    unit = if_above(load(hidden + e * units + v * LANES), load(&floor[v * LANES]),
+                                    splat(scores[e]), splat(0))
+                    store(hidden + e * units + v * LANES, unit)
+                    sums = sums + unit
+                store(shared + v * LANES, sums)
+            multiply(x, hidden, &out[0, 0], Layout(1, depth, units, units, True), slots, depth, units)
+            multiply(&contexts[q, 0], shared, &out[depth, 0], Layout(1, 0, units, units, True), 1,
+                     n_context, units)
