@@ -25,22 +25,38 @@ def evaluate(
     seed: int = 0,
     ray: str | None = None,
 ) -> pd.DataFrame:
-    """Metrics in percent, with the counts behind them, each model's times, and intervals.
+    """Fit each model on `train`, hide items of the `test` baskets, and see how many it finds.
 
-    By default each item of a test basket is hidden in turn. With `cart_size`, that many random
-    items are the cart and the rest are hidden; 0 is next-basket prediction. A list of sizes (None
-    for leave-one-out) adds an index level, as does `by`: "item" splits the hidden items into
-    repeats and new ones, and "customer" the baskets into known customers' and guests'.
+    models
+        One model, a list of them, or a mapping from names to models.
+    cart_size
+        That many random items of a basket are the cart, and the rest are hidden; 0 is next-basket
+        prediction. By default (None) each item is hidden in turn. A list adds an index level.
+    repeats
+        Judges the lists that `recommend` serves with it: "exclude" for items new to the customer,
+        and "only" for those bought in `train`. A hidden item that the rule forbids does not count.
+        A list adds an index level.
+    at, metrics
+        The n of R@n, NDCG@n and coverage@n; or the names of the only metrics to compute.
+    by
+        Adds an index level: "item" splits the hidden items into repeats and new ones, and
+        "customer" the baskets into known customers' and guests'.
+    weight
+        "basket" or "item": what counts equally in HLU and R@n. By default it is "item" for
+        leave-one-out, as in the papers, and "basket" otherwise.
+    confidence
+        The level of the intervals, which come from a bootstrap over customers. None omits them.
+    fit
+        Copies of the models are fitted. False takes fitted models as they are, and refuses one
+        that has seen the test baskets.
+    seed, ray
+        The seed of the carts and resamples, and a cluster to spread the models over.
 
-    `repeats` judges the lists that `recommend` serves with it: "exclude" for items new to the
-    customer, and "only" for those bought in `train`. A hidden item that the rule forbids does not
-    count. A list of rules adds an index level.
+    The result has a row for each model: its metrics in percent, the counts behind them, its times,
+    and intervals in columns such as `R@10 low` and `R@10 high`.
 
-    `at` gives the n of R@n, NDCG@n and coverage@n; or `metrics` names the only ones to compute.
-    `weight` is "basket" or "item": what counts equally in HLU and R@n. It defaults to "item" for
-    leave-one-out, as in the papers, and to "basket" otherwise. Columns such as `R@10 low` and
-    `R@10 high` hold intervals by a bootstrap over customers, unless `confidence` is None. Copies of
-    the models are fitted on `train`, unless `fit` is False. `ray` spreads them over a cluster.
+        train, test = baskets.split(0.2)
+        fastrec.evaluate([fastrec.Trending(), fastrec.BasketRanker()], train, test, cart_size=2)
     """
     if confidence is not None:
         check_confidence(confidence)

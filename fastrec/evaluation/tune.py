@@ -36,13 +36,26 @@ def tune(
     seed: int = 0,
     ray: str | None = None,
 ) -> Tuned:
-    """Try every combination of `grid`, such as {"factors": [16, 64]}, on copies of `model`.
+    """Choose a model's settings, by trying every combination on the latest training baskets.
 
-    Each is fitted on the earlier baskets of `train` and scored by `metric` (by default HLU) on the
-    last `validation_size` of them. "similarity.factors" names a setting of a setting. `results`
-    has a row for each combination, best first: its settings, then `evaluate`'s columns for the
-    metric. `best` is the first of them, fitted on all of `train`. `cart_size`, `repeats` and
-    `weight` are `evaluate`'s. `ray` spreads the combinations over a cluster.
+    model
+        It gives the settings that the grid does not, and is left as it is.
+    grid
+        The values to try for each setting. "similarity.factors" names a setting of a setting.
+    train, validation_size
+        Each combination is fitted on the earlier baskets of `train`, and scored on the last
+        `validation_size` of them: a share, or a number.
+    metric
+        What to maximise: one of `evaluate`'s metrics, by default HLU.
+    cart_size, repeats, weight, confidence, seed
+        As in `evaluate`, with one value each. Give those of the list that is to be served.
+    ray
+        A cluster to spread the combinations over.
+
+    The result is a pair. `results` has a row for each combination, best first: its settings, then
+    `evaluate`'s columns for the metric. `best` is the first of them, fitted on all of `train`.
+
+        results, best = fastrec.tune(fastrec.ALS(), {"factors": [16, 64]}, train, cart_size=2)
     """
     check_model(model)
     check_baskets("train", train)

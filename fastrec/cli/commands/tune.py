@@ -54,7 +54,9 @@ def tune(
     """Choose a model's settings from a grid.
 
     The baskets that evaluate tests on are set aside, so its results stay
-    fair. Settings are compared on the latest of the others.
+    fair. Settings are compared on the latest of the others, with the
+    --cart-size and --repeats of the list that is to be served. The winner is
+    printed as options for fit.
     """
     from fastrec.evaluation.plan import HIT_RATES
 
