@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from fastrec.data.baskets import Baskets as Baskets
     from fastrec.data.reading import inspect as inspect
     from fastrec.data.reading import read as read
+    from fastrec.evaluation.backtest import backtest as backtest
     from fastrec.evaluation.compare import compare as compare
     from fastrec.evaluation.evaluate import evaluate as evaluate
     from fastrec.evaluation.tune import tune as tune
@@ -41,6 +42,7 @@ _HOMES = {
     "read": "data.reading",
     "inspect": "data.reading",
     "evaluate": "evaluation.evaluate",
+    "backtest": "evaluation.backtest",
     "compare": "evaluation.compare",
     "tune": "evaluation.tune",
 }

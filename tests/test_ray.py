@@ -124,6 +124,13 @@ def test_evaluate_and_tune(address, spread_functions):
     assert_same_scores(spread.best, local.best)
 
 
+def test_backtest(address, spread_functions):
+    models = [fr.Popularity(), fr.ALS(8)]
+    spread, local = (fr.backtest(models, SHOP, periods=3, ray=ray) for ray in (address, None))
+    pd.testing.assert_frame_equal(spread.drop(columns=TIMES), local.drop(columns=TIMES))
+    assert spread_functions == {"measure"}
+
+
 def command(*arguments):
     line = [sys.executable, "-m", "fastrec", *map(str, arguments)]
     return subprocess.run(line, capture_output=True, text=True, timeout=200)
@@ -136,6 +143,7 @@ def test_the_command_line(address, tmp_path):
         ["fit", orders, "-o", model, "--model", "als", "--ray", "local"],
         ["recommend", model, "--all-customers", "-o", tmp_path / "offers", "--ray", address],
         ["evaluate", orders, "--model", "walk", "--ray", address],
+        ["evaluate", orders, "--model", "walk", "--backtest", 2, "--ray", address],
         ["tune", orders, "--model", "walk", "--grid", "damping=0.1,0.5", "--ray", address],
     ):
         result = command(*arguments)

@@ -17,6 +17,8 @@ FLAGS = {
     "guests": "--guest",
     "keep_statuses": "--keep-status",
     "drop_statuses": "--drop-status",
+    "periods": "--backtest",
+    "period_days": "--period-days",
     "n": "-n",
     "at": "--split-at",
     "replace": "--replace-history",

@@ -9,6 +9,7 @@ from fastrec.cli.errors import MisuseError
 from fastrec.cli.inputs import summary
 from fastrec.cli.text import note
 from fastrec.data.report import counted
+from fastrec.options import check_whole
 
 LEAVE_ONE_OUT = "loo"
 CART_SIZE_HELP = (
@@ -52,6 +53,38 @@ class Holdout:
         note(f"train: {summary(train)}")
         note(f"test: {summary(test)}")
         return train, test
+
+
+@dataclass
+class Periods:
+    backtest: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="Refit before each of the last N periods, and test on that period alone.",
+        ),
+    ] = None
+    period_days: Annotated[
+        int | None,
+        Option(metavar="DAYS", help="The length of a backtest's periods.", show_default="7"),
+    ] = None
+
+    @property
+    def days(self) -> int:
+        return 7 if self.period_days is None else self.period_days
+
+    def check(self, holdout: Holdout) -> None:
+        if self.backtest is None:
+            if self.period_days is not None:
+                raise MisuseError("--period-days goes with --backtest N")
+            return
+        if holdout != Holdout():
+            raise MisuseError(
+                "--backtest tests on the last periods: leave out --test-size and --split-at, and "
+                "give --until for an earlier end"
+            )
+        check_whole("periods", self.backtest, 1)
+        check_whole("period_days", self.days, 1)
 
 
 def share_or_count(size: float) -> float:

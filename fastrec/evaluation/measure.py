@@ -35,7 +35,7 @@ class Measurements:
         rows = []
         for case in self._cases():
             for name, outcomes in self.outcomes.items():
-                ratios, facts = outcomes[case]
+                ratios, facts = outcomes[case].ratios, outcomes[case].facts
                 row = self._labels(case) | {"model": name}
                 row |= {metric: ratio.percent for metric, ratio in ratios.items()} | facts
                 if confidence is not None and ratios:

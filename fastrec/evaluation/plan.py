@@ -20,10 +20,15 @@ from fastrec.serving.filters import REPEATS
 
 LEAVE_ONE_OUT = "all but one"
 HIT_RATES = ("bHR(pop)", "bHR(rnd)", "wHR(loo)", "macroHR(loo)")
+COUNTS = ("baskets", "hidden", "bHR baskets")
 TIMES = ("fit (s)", "score (s)")
 MAX_CUTOFF = 10**9 - 1
 
 _AT_N = re.compile(r"(R|NDCG|coverage)@([1-9][0-9]{0,8})")
+
+
+class NothingToFindError(ValueError):
+    """The test baskets hold no item that counts as a target."""
 
 
 class Outcome(NamedTuple):
@@ -31,6 +36,7 @@ class Outcome(NamedTuple):
 
     ratios: dict[str, Ratio]  # pooled into the bootstrap's groups
     facts: dict[str, float]  # coverage, counts and times
+    lasting_ratios: dict[str, Ratio]  # pooled into the plan's `lasting_groups`, if it has any
 
 
 class Task(NamedTuple):
@@ -69,6 +75,8 @@ class Plan:
         self.metrics = _metric_names(metrics, at, None in sizes)
         self.weight, self.seed = weight, seed
         self.test, self.groups = TestSet(train, test, seed), bootstrap.deal(test, seed)
+        # In a backtest, each basket's group in a deal that is the same for all the periods.
+        self.lasting_groups: np.ndarray | None = None
         self.segments: dict[str, np.ndarray | None] = {"all": None}
         for kind in () if by is None else by if is_several(by) else [by]:
             check_choice("by", kind, SEGMENTS)
@@ -98,7 +106,7 @@ class Plan:
     def _check_targets(self) -> None:
         hidden = {task: each["ranked"].targets for task, each in self.hidden.items()}
         if not any(targets.any() for targets in hidden.values()):
-            raise ValueError(
+            raise NothingToFindError(
                 "no test basket has more items than the cart: the largest has "
                 f"{self.test.sizes.max()}. Use a smaller {option('cart_size')}; 0 predicts the "
                 "next basket"
@@ -106,7 +114,7 @@ class Plan:
         counted = (_both(hidden[task], self.test.allowed(task.repeats)) for task in hidden)
         if not any(each is None or each.any() for each in counted):
             repeats = next(iter(hidden)).repeats
-            raise ValueError(
+            raise NothingToFindError(
                 f"{option('repeats', repeats)} leaves nothing to find: "
                 f"{'no' if repeats == 'only' else 'every'} hidden item is one that its customer "
                 "bought in the training baskets"
@@ -137,8 +145,8 @@ class Plan:
             started = perf_counter()
             segments = dict(self._segments(ranker, task))
             times = dict(zip(TIMES, (fit_time, perf_counter() - started), strict=True))
-            for segment, (ratios, facts) in segments.items():
-                outcomes[task, segment] = Outcome(ratios, facts | times)
+            for segment, outcome in segments.items():
+                outcomes[task, segment] = outcome._replace(facts=outcome.facts | times)
         return outcomes
 
     def _segments(self, ranker: TargetRanker, task: Task) -> Iterator[tuple[str, Outcome]]:
@@ -172,9 +180,13 @@ class Plan:
             if leaves_one_out:
                 ratios["wHR(loo)"], ratios["macroHR(loo)"] = main.hit_rates()
             ratios |= main.list_metrics(self._cutoffs("R", "NDCG"), by_basket)
-            kept = [name for name in self.metrics if name in ratios]
-            pooled = {name: bootstrap.pooled(ratios[name], self.groups) for name in kept}
-            yield segment, Outcome(pooled, facts)
+            kept = {name: ratios[name] for name in self.metrics if name in ratios}
+            lasting = {} if self.lasting_groups is None else _pooled(kept, self.lasting_groups)
+            yield segment, Outcome(_pooled(kept, self.groups), facts, lasting)
+
+
+def _pooled(ratios: dict[str, Ratio], groups: np.ndarray) -> dict[str, Ratio]:
+    return {name: bootstrap.pooled(ratio, groups) for name, ratio in ratios.items()}
 
 
 def _both(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
