@@ -8,12 +8,17 @@ from typing import Annotated
 
 import numpy as np
 
-from fastrec.data.ids import Ids, joined
+from fastrec.data.ids import Ids, id_key, joined
 from fastrec.data.labels import labels_from
 from fastrec.data.shapes import Shape
 
 # An attribute such as a price. NaN is a missing value.
 NumericAttribute = Annotated[np.ndarray, Shape("table rows", dtype=np.float64, gaps=True)]
+
+
+def folded(text: str) -> str:
+    """Equal for texts that differ only in letter case, spacing, or as two spellings of an id do."""
+    return " ".join((id_key(text) or "").casefold().split())
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +34,17 @@ class TextAttribute:
 
     def __len__(self) -> int:
         return len(self.codes)
+
+    @cached_property
+    def folded(self) -> TextAttribute:
+        """The same with one value for all the spellings of each, such as "Own" and "OWN"."""
+        codes: dict[str, int] = {}
+        merged = [codes.setdefault(folded(value), len(codes)) for value in self.values]
+        return TextAttribute(np.array([*merged, -1], np.int32)[self.codes], tuple(codes))
+
+    @cached_property
+    def code_of(self) -> dict[str, int]:
+        return {value: code for code, value in enumerate(self.values)}
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar, Unpack, cast
@@ -20,10 +20,12 @@ from fastrec.models.history import merge_customers
 from fastrec.models.queries import Queries
 from fastrec.models.settings import Configurable
 from fastrec.models.visits import Visits
+from fastrec.options import OptionError
 from fastrec.serving.answers import answer, scoring_job
 from fastrec.serving.batches import QueryBatch
+from fastrec.serving.boosts import Bonus, bonus_of
 from fastrec.serving.item_sets import ItemSet
-from fastrec.serving.request import Carts, Id, ItemLists, Items, Options, Request
+from fastrec.serving.request import Boost, Carts, Conditions, Id, ItemLists, Items, Options, Request
 from fastrec.serving.results import Recommendations
 
 if TYPE_CHECKING:
@@ -54,6 +56,8 @@ class Model(Configurable, Generic[State]):
     _scores_unsold: ClassVar[bool] = False
     # Whether the scorer answers a guest's empty cart. If not, popularity does.
     _scores_empty_queries: ClassVar[bool] = False
+    # Whether scores are logs of odds, so that the model takes `boost`.
+    _scores_log_odds: ClassVar[bool] = False
 
     def _learn(self, visits: Visits) -> State:
         """All that is saved of the model. Loading checks a file against the return annotation."""
@@ -69,6 +73,13 @@ class Model(Configurable, Generic[State]):
         `scorer` is shared, so it is wrapped or copied, and never changed.
         """
         return scorer
+
+    def _bonus(self, boost: Boost) -> Bonus:
+        """What `boost` adds to each score, which `_for_request` must then do."""
+        if not self._scores_log_odds:
+            problem = "multiplies odds, which only BasketRanker's scores are"
+            raise OptionError("boost", f"{problem}, and this model is {type(self).__name__}")
+        return bonus_of(self.catalogue, boost)
 
     def _similar(self, learned: State, scorer: Scorer) -> Scorer:
         """How `similar_items` scores a guest's cart of one item."""
@@ -119,12 +130,24 @@ class Model(Configurable, Generic[State]):
         return self.catalogue.customers.values
 
     @property
+    def products(self) -> pd.DataFrame:
+        """A new frame by item id, most popular first: `name`, the attributes and `lines_sold`.
+
+        An item that has no name is called by its telling attributes.
+
+            cheap = model.item_set(model.products.query("price < 5").index)
+        """
+        return self.catalogue.products()
+
+    @property
     def usual_stores(self) -> dict[Any, Any]:
         """By customer, the store of most of their last ten visits, where the orders name stores.
 
-        stock = {"north": model.item_set(["milk", "jam"]), "south": model.item_set(["tea"])}
-        lists = {who: stock.get(store, []) for who, store in model.usual_stores.items()}
-        model.recommend_batch(candidates=lists)
+        To offer each what is in stock there:
+
+            stock = {"north": model.item_set(["milk", "jam"]), "south": model.item_set(["tea"])}
+            lists = {who: stock.get(store, []) for who, store in model.usual_stores.items()}
+            model.recommend_batch(candidates=lists)
         """
         stores = self.catalogue.stores
         known = stores.codes >= 0
@@ -167,6 +190,11 @@ class Model(Configurable, Generic[State]):
         candidates: ItemLists | None = None,
         repeats: str = "allow",
         sold_within: float | None = None,
+        *,
+        where: Conditions | None = None,
+        where_not: Conditions | None = None,
+        max_per: Mapping[str, int] | None = None,
+        boost: Boost | None = None,
     ) -> Recommendations:
         """The best `n` items to offer, never one that is in the basket.
 
@@ -175,9 +203,19 @@ class Model(Configurable, Generic[State]):
         "allow", "exclude" (only items new to the customer) or "only". `sold_within` keeps to items
         sold in that many last days of the training data.
 
+        `where` and `where_not` map attributes of `products` to the values to keep to and to leave
+        out, and `max_per` maps them to the most items of a list that may share a value. `boost`,
+        for the ranker, multiplies the odds by a numeric attribute, or by a factor for some items.
+
             model.recommend(["milk"], "00123", n=3, repeats="exclude").items
+            model.recommend(["milk"], where_not={"brand": "Own"}, max_per={"category": 2})
         """
-        request = Request((basket,), (customer,), n, exclude, candidates, repeats, sold_within)
+        if boost is not None:
+            boost = self._bonus(boost)
+        request = Request(
+            (basket,), (customer,), n, exclude, candidates, repeats, sold_within,
+            where, where_not, max_per, boost,
+        )  # fmt: skip
         return answer((self._fitted or self._state).catalogue, request, self.job)
 
     def recommend_batch(
@@ -189,13 +227,21 @@ class Model(Configurable, Generic[State]):
         candidates: ItemLists | None = None,
         repeats: str = "allow",
         sold_within: float | None = None,
+        *,
+        where: Conditions | None = None,
+        where_not: Conditions | None = None,
+        max_per: Mapping[str, int] | None = None,
+        boost: Boost | None = None,
     ) -> pd.DataFrame:
         """`recommend` for many queries: a frame of `query, customer, rank, item, score[, name]`.
 
         Without `baskets` the carts are empty, and without `customers` either, all are served.
         `exclude` and `candidates` may also be a list for each query.
         """
-        request = Request(baskets, customers, n, exclude, candidates, repeats, sold_within)
+        request = Request(
+            baskets, customers, n, exclude, candidates, repeats, sold_within,
+            where, where_not, max_per, boost,
+        )  # fmt: skip
         return QueryBatch(self, request).frame()
 
     def recommend_stream(
@@ -238,6 +284,10 @@ class Model(Configurable, Generic[State]):
         exclude: Items | None = None,
         candidates: Items | None = None,
         sold_within: float | None = None,
+        *,
+        where: Conditions | None = None,
+        where_not: Conditions | None = None,
+        max_per: Mapping[str, int] | None = None,
     ) -> Recommendations:
         """The items most like one item. The options are those of `recommend`."""
         catalogue, _, _, similar = self._state
@@ -247,7 +297,9 @@ class Model(Configurable, Generic[State]):
         def job(queries: Queries, request: Request) -> ranking.Job:
             return scoring_job(similar, queries, len(catalogue.items), self._item_cost, None)
 
-        request = Request([[item]], None, n, exclude, candidates, sold_within=sold_within)
+        request = Request(
+            [[item]], None, n, exclude, candidates, "allow", sold_within, where, where_not, max_per
+        )
         return answer(catalogue, request, job)
 
     def with_history(self, baskets: Baskets, replace: bool = False) -> Self:
@@ -274,6 +326,9 @@ class Model(Configurable, Generic[State]):
         catalogue, _, scorer, _ = self._fitted or self._state
         scorer, popularity = self._for_request(scorer, request), catalogue.popularity
         fallback = None if self._scores_empty_queries else popularity
+        if request.boost is not None:
+            bonus = self._bonus(request.boost)
+            fallback = None if fallback is None else fallback * np.exp(bonus.scores)
         return scoring_job(scorer, queries, len(popularity), self._item_cost, fallback)
 
     def __getstate__(self) -> tuple[dict[str, Any], tuple[Catalogue, State] | None]:

@@ -5,19 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
 from fastrec._kernels import native
 from fastrec.data.baskets import Baskets
 from fastrec.data.ids import Ids, as_list
-from fastrec.data.items import ItemTable
+from fastrec.data.items import ItemTable, TextAttribute
 from fastrec.data.shapes import Shape
 from fastrec.engine.sparse import Csr, log1p
 from fastrec.models.queries import Queries
 from fastrec.models.stores import UsualStores
 from fastrec.models.visits import Visits, days_of, lines_of
+from fastrec.serving.cache import Cache
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _PLAIN_LISTS = frozenset({list, tuple})
 _NEVER_SOLD = 1e9  # idle days
@@ -76,6 +80,24 @@ class Catalogue:
         """What a person is shown for those items, if anything is known: the table's labels."""
         labels = self.item_table.labels[: len(self.popularity)]
         return labels if self.item_table.names is not None or labels.any() else None
+
+    @cached_property
+    def cache(self) -> Cache:
+        """The masks, quotas and bonuses of recent requests."""
+        return Cache()
+
+    def products(self) -> pd.DataFrame:
+        import pandas as pd
+
+        table = self.item_table
+        columns: dict[str, np.ndarray] = {"name": table.labels}
+        for name, column in table.attributes.items():
+            if isinstance(column, TextAttribute):
+                column = np.array([*column.values, None], object)[column.codes]
+            columns[name] = column
+        unsold = 0, len(table) - len(self.popularity)
+        columns["lines_sold"] = np.pad(self.popularity.astype(np.int64), unsold)
+        return pd.DataFrame(columns, pd.Index(table.ids.values, name="item"), copy=True)
 
     def log_history(self, threads: int | None = None) -> Csr:
         """Customers × items log(1 + lines)."""

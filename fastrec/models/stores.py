@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 
 from fastrec.data.baskets import Baskets
-from fastrec.data.grouping import places_in_runs, run_starts
+from fastrec.data.grouping import compact, places_in_runs, run_starts
 from fastrec.data.ids import Ids, joined
 from fastrec.data.shapes import Shape
 
@@ -41,7 +41,8 @@ class UsualStores:
         ranked = latest[np.lexsort((latest, -times, customers[latest]))]
         best = ranked[run_starts(customers[ranked])]
         usual[customers[best]] = stores[best]
-        return cls(baskets.stores, usual)
+        usual, used = compact(usual, len(baskets.stores))
+        return cls(baskets.stores.take(used), usual)
 
     def followed_by(self, new: UsualStores, places: np.ndarray) -> UsualStores:
         """These customers and then `new`'s, each of whom is also at `places` here, or −1.

@@ -15,7 +15,9 @@ from fastrec.engine import ranking
 from fastrec.engine.sparse import offsets_from
 from fastrec.engine.threads import cut
 from fastrec.options import check_whole
-from fastrec.serving.filters import UNRESTRICTED, Restrictions, Unknown, restrictions_of
+from fastrec.serving.boosts import bonus_of
+from fastrec.serving.filters import UNRESTRICTED, Restrictions, Unknown, is_short, restrictions_of
+from fastrec.serving.item_sets import ItemSet
 from fastrec.serving.request import Id, Request
 from fastrec.serving.results import Recommendations
 
@@ -34,15 +36,18 @@ def encode(catalogue: Catalogue, request: Request) -> tuple[Queries, Restriction
     if type(request.n) is not int or request.n < 1:
         check_whole("n", request.n, 1)
     queries, unknown = catalogue.queries(request.baskets, request.customers)
-    if (
-        request.exclude is None
-        and request.candidates is None
-        and request.repeats == "allow"
-        and request.sold_within is None
-    ):
-        return queries, UNRESTRICTED, unknown
+    _, _, _, exclude, candidates, repeats, days, where, where_not, max_per, boost = request
+    if repeats == "allow" and exclude is days is where is where_not is max_per is boost is None:
+        if candidates is None:
+            return queries, UNRESTRICTED, unknown
+        if type(candidates) is ItemSet:
+            stock = candidates.coded(catalogue)
+            if not is_short(len(stock.codes), catalogue):
+                return queries, Restrictions((), None, stock.only_these), unknown
     unmatched: Unknown = {}
     restrictions = restrictions_of(request, catalogue, queries.customers, unmatched)
+    if boost is not None:
+        unmatched.update(dict.fromkeys(bonus_of(catalogue, boost).unknown))
     unmatched.pop(None, None)  # a gap in a list of items is no id
     return queries, restrictions, [*dict.fromkeys(unknown) | unmatched]
 

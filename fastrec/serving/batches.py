@@ -42,11 +42,11 @@ class QueryBatch:
             raise ValueError("the model's orders named no customers: give the baskets to serve")
         baskets = [()] * len(customers or ()) if request.baskets is None else request.baskets
         request = request._replace(baskets=as_list(baskets, "baskets"), customers=customers)
+        if request.boost is not None:
+            request = request._replace(boost=model._bonus(request.boost))
         self._queries, self._restrictions, self._unknown = encode(self._catalogue, request)
         # What is coded need not be kept, nor sent to a cluster.
-        self._request = request._replace(
-            baskets=None, customers=None, exclude=None, candidates=None
-        )
+        self._request = Request(n=request.n, repeats=request.repeats, boost=request.boost)
         count = len(self._queries.rows)
         self._labels = np.arange(count) if labels is None else _column(as_list(labels, "labels"))
         if len(self._labels) != count:

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from itertools import compress, repeat
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from fastrec._kernels import native
 from fastrec.data.ids import Ids, as_list, id_key
-from fastrec.engine.sparse import Csr, merge, take_rows
-from fastrec.options import OptionError, check_choice, check_number
+from fastrec.engine.sparse import Csr, merge, stack, take_rows
+from fastrec.options import OptionError, check_choice
+from fastrec.serving.attributes import Quotas, quotas_of
+from fastrec.serving.item_sets import CodedItems, ItemSet
+from fastrec.serving.masks import mask_of
 from fastrec.serving.request import Id, ItemLists, Request, SharedAndOwn
 
 if TYPE_CHECKING:
@@ -22,7 +25,7 @@ REPEATS = ("allow", "exclude", "only")
 # Shared candidates are scored as a list while they are this few, and this share of the items.
 # Beyond that it is quicker to score everything under a mask.
 _SHORT_LIST, _SHORT_SHARE = 2048, 0.25
-_ALLOWED, _RULED_OUT = np.float32(np.inf), np.float32(-np.inf)
+_FEW_EXCLUDED = 256  # a longer prepared list is left out by the mask, and not item by item
 
 Unknown = dict[Id, None]  # an ordered set
 
@@ -35,20 +38,22 @@ class ListsByQuery(NamedTuple):
 
 
 class Restrictions(NamedTuple):
-    """What may be offered to each query: none of `excluded`, only what is in `only`, and nothing
-    whose `mask` is −∞."""
+    """What may be offered to each query: none of `excluded`, only what is in `only`, nothing
+    whose `mask` is −∞, and no more of a kind than `quotas` allow."""
 
     excluded: tuple[ListsByQuery, ...] = ()
     only: ListsByQuery | None = None
     mask: np.ndarray | None = None
+    quotas: Quotas | None = None
 
     def filter(self, queries: Queries, at: slice = slice(None)) -> native.Filter:
         """For the queries at some places of the request. It leaves out their carts too."""
-        excluded, only = [queries.carts()], self.only
-        for matrix, rows in self.excluded:
+        lists, only, mask, quotas = self
+        excluded = [queries.carts()]
+        for matrix, rows in lists:
             excluded.append(native.Lists(matrix, rows[at]))
         allowed = None if only is None else native.Lists(only.matrix, only.rows[at])
-        return native.Filter(excluded, allowed, self.mask)
+        return native.Filter(excluded, allowed, mask, quotas and native.Caps(*quotas))
 
 
 UNRESTRICTED = Restrictions()
@@ -58,27 +63,33 @@ def restrictions_of(
     request: Request, catalogue: Catalogue, customers: np.ndarray, unknown: Unknown
 ) -> Restrictions:
     """`customers` has each query's customer's code. Ids that match nothing go to `unknown`."""
-    width, count = len(catalogue.popularity), len(customers)
+    count = len(customers)
     excluded: list[ListsByQuery] = []
     only: ListsByQuery | None = None
-    mask: np.ndarray | None = None
+    # Long lists for all the queries, which become part of the mask.
+    banned: CodedItems | None = None
+    stocked: CodedItems | None = None
+    listed: CodedItems | None = None
     if request.exclude is not None:
         shared, own = _split("exclude", request.exclude, request, catalogue, count, unknown)
         if own is not None:
             excluded.append(own)
-        if shared is not None:
+        if isinstance(shared, ItemSet) and len(shared) > _FEW_EXCLUDED:
+            banned = shared.coded(catalogue)
+        elif shared is not None:
             excluded.append(_for_all(shared, catalogue, count, unknown))
     if request.candidates is not None:
         shared, only = _split("candidates", request.candidates, request, catalogue, count, unknown)
         if shared is not None:
             if only is not None:
                 only = _with_shared(only, shared, catalogue, unknown)
-            elif request.repeats != "only" and len(shared) <= min(
-                _SHORT_LIST, _SHORT_SHARE * width
-            ):
+            elif request.repeats != "only" and is_short(len(shared), catalogue):
                 only = _for_all(shared, catalogue, count, unknown)
+            elif isinstance(shared, ItemSet):
+                stocked = shared.coded(catalogue)
             else:
-                mask = _mask_of(shared, catalogue.items, unknown)
+                listed = CodedItems(shared, catalogue)
+                unknown.update(dict.fromkeys(listed.unknown))
     if request.repeats != "allow":
         check_choice("repeats", request.repeats, REPEATS)
         bought = ListsByQuery(catalogue.history, customers)
@@ -86,12 +97,16 @@ def restrictions_of(
             excluded.append(bought)
         else:
             only = bought if only is None else _in_both(bought, only)
-    if (days := request.sold_within) is not None:
-        check_number("sold_within", days, 0, 1e6)
-        if (idle_days := catalogue.idle_days) is None:
-            raise OptionError("sold_within", "needs times, and the model was fitted without any")
-        mask = np.where(idle_days <= days, _ALLOWED if mask is None else mask, _RULED_OUT)
-    return Restrictions(tuple(excluded), only, mask)
+    mask = mask_of(request, catalogue, stocked, banned)
+    if listed is not None:  # seen once, so not worth a place in the cache
+        mask = listed.only_these if mask is None else np.minimum(mask, listed.only_these)
+    quotas = None if request.max_per is None else quotas_of(catalogue, request.max_per)
+    return Restrictions(tuple(excluded), only, mask, quotas)
+
+
+def is_short(length: int, catalogue: Catalogue) -> bool:
+    """Whether so many candidates are quicker to score as a list than under a mask."""
+    return length <= _SHORT_LIST and length <= _SHORT_SHARE * len(catalogue.popularity)
 
 
 def _split(
@@ -101,54 +116,61 @@ def _split(
     catalogue: Catalogue,
     count: int,
     unknown: Unknown,
-) -> tuple[list[Id] | None, ListsByQuery | None]:
+) -> tuple[list[Id] | ItemSet | None, ListsByQuery | None]:
     """The items that the option `name` gives to all `count` queries, and each query's own."""
+    if isinstance(given, ItemSet):
+        return given, None
     if isinstance(given, SharedAndOwn):
-        return given.shared, _by_customer(name, given.own, request, catalogue, unknown)
+        own = _by_customer(name, given.own, request, catalogue, unknown)
+        return given.shared, _distinct_lists(name, own, catalogue, unknown)
     if isinstance(given, Mapping):
-        return None, _by_customer(name, given, request, catalogue, unknown)
-    entries = as_list(given)
-    first = next((each for each in entries if each is not None), None)
-    if not isinstance(first, Iterable) or isinstance(first, str | bytes):
-        return entries, None
-    if hasattr(given, "to_dict"):
-        # A Series of lists could be meant by position or by its index, and a guess would leak.
-        raise TypeError(
-            f"for {name}, give a Series of lists as .to_dict() by customer or .tolist()"
-        )
-    if len(entries) != count:
-        raise ValueError(f"got {count} baskets but {len(entries)} lists in {name}")
+        entries = _by_customer(name, given, request, catalogue, unknown)
+    else:
+        entries = as_list(given)
+        first = next((each for each in entries if each is not None), None)
+        if not isinstance(first, Iterable) or isinstance(first, str | bytes):
+            return entries, None
+        if hasattr(given, "to_dict"):
+            # A Series of lists could be meant by position or by its index, and a guess would leak.
+            raise TypeError(
+                f"for {name}, give a Series of lists as .to_dict() by customer or .tolist()"
+            )
+        if len(entries) != count:
+            raise ValueError(f"got {count} baskets but {len(entries)} lists in {name}")
+    if count == 1 and isinstance(entries[0], ItemSet):
+        return entries[0], None
     return None, _distinct_lists(name, entries, catalogue, unknown)
 
 
-def _for_all(items: list[Id], catalogue: Catalogue, count: int, unknown: Unknown) -> ListsByQuery:
+def _for_all(
+    items: list[Id] | ItemSet, catalogue: Catalogue, count: int, unknown: Unknown
+) -> ListsByQuery:
+    if isinstance(items, ItemSet):
+        return ListsByQuery(items.coded(catalogue).row, np.zeros(count, np.int32))
     return ListsByQuery(catalogue.coded([items], unknown)[0], np.zeros(count, np.int32))
-
-
-def _mask_of(items: list[Id], known: Ids, unknown: Unknown) -> np.ndarray:
-    codes, mask = known.codes(items), np.full(len(known), _RULED_OUT)
-    if len(found := codes[codes >= 0]) < len(codes):
-        unknown.update(dict.fromkeys(compress(items, (codes < 0).tolist())))
-    mask[found] = _ALLOWED
-    return mask
 
 
 def _distinct_lists(
     name: str, lists: list[Any], catalogue: Catalogue, unknown: Unknown
 ) -> ListsByQuery:
-    """A list that is given many times, such as one store's stock, is coded once."""
+    """A list that is given many times, such as one store's stock, is coded and held once."""
     distinct = dict(zip(map(id, lists), lists, strict=True))
     if name == "candidates" and id(None) in distinct:
         raise OptionError(name, "has None for a list: give [] for nothing, or model.items for all")
-    row_of = dict(zip(distinct, range(len(distinct)), strict=True))
-    rows = np.fromiter(map(row_of.get, map(id, lists)), np.int32, len(lists))
-    return ListsByQuery(catalogue.coded([*distinct.values()], unknown)[0], rows)
+    prepared = {key: each for key, each in distinct.items() if type(each) is ItemSet}
+    for key in prepared:
+        del distinct[key]
+    matrix = catalogue.coded([*distinct.values()], unknown)[0]
+    if prepared:
+        matrix = stack([matrix, *(each.coded(catalogue).row for each in prepared.values())])
+    row_of = dict(zip([*distinct, *prepared], range(matrix.height), strict=True))
+    return ListsByQuery(matrix, np.fromiter(map(row_of.get, map(id, lists)), np.int32, len(lists)))
 
 
 def _by_customer(
     name: str, lists: Mapping[Any, Any], request: Request, catalogue: Catalogue, unknown: Unknown
-) -> ListsByQuery:
-    """A customer whom the mapping lacks has an empty list, and the key None stands for guests."""
+) -> list[Any]:
+    """Each query's list. It is empty if the mapping lacks the customer; guests are under None."""
     if request.customers is None:
         raise OptionError(name, "has lists by customer, but the queries name no customers")
     asking = _identities(request.customers, catalogue.customers)
@@ -163,11 +185,7 @@ def _by_customer(
             found[who] = items
         elif isinstance(who, str):
             unknown[key] = None
-    matrix, rows = _distinct_lists(name, [*found.values()], catalogue, unknown)
-    row_of = dict(zip(found, rows.tolist(), strict=True))
-    return ListsByQuery(
-        matrix, np.fromiter(map(row_of.get, asking, repeat(-1)), np.int32, len(asking))
-    )
+    return [*map(found.get, asking, repeat(()))]
 
 
 def _identities(customers: Any, known: Ids) -> list[int | str | None]:
@@ -180,7 +198,7 @@ def _identities(customers: Any, known: Ids) -> list[int | str | None]:
 
 
 def _with_shared(
-    own: ListsByQuery, shared: list[Id], catalogue: Catalogue, unknown: Unknown
+    own: ListsByQuery, shared: list[Id] | ItemSet, catalogue: Catalogue, unknown: Unknown
 ) -> ListsByQuery:
     width, height = own.matrix.width, own.matrix.height
     rows = np.arange(-1, height, dtype=np.int32)  # the first is for those with no list

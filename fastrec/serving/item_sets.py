@@ -20,10 +20,6 @@ if TYPE_CHECKING:
 ALLOWED, RULED_OUT = np.float32(np.inf), np.float32(-np.inf)
 
 
-def mask_where(allowed: np.ndarray) -> np.ndarray:
-    return np.where(allowed, ALLOWED, RULED_OUT)
-
-
 class CodedItems:
     """Items as one catalogue's codes, ascending, in the forms that the search takes."""
 
@@ -45,10 +41,6 @@ class CodedItems:
         mask = np.full(self.width, RULED_OUT)
         mask[self.codes] = ALLOWED
         return mask
-
-    @cached_property
-    def all_but_these(self) -> np.ndarray:
-        return -self.only_these
 
 
 class ItemSet:

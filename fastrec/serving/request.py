@@ -4,6 +4,8 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypedDict
 
+from fastrec.serving.boosts import Bonus
+
 Id = Hashable  # a whole number or text, in any of its spellings
 Items = Iterable[Id]
 Carts = Iterable[Items | None]
@@ -21,8 +23,8 @@ class SharedAndOwn:
 ItemLists = Items | Iterable[Items | None] | Mapping[Any, Items] | SharedAndOwn
 # For each of some attributes, one value or a list of them. None stands for a missing value.
 Conditions = Mapping[str, object]
-# A numeric attribute, or a factor for each of some items.
-Boost = str | Mapping[Any, float]
+# A numeric attribute, or a factor for each of some items; or either, once it is looked up.
+Boost = str | Mapping[Any, float] | Bonus
 
 
 class Request(NamedTuple):
