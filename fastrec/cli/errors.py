@@ -8,6 +8,7 @@ _SAME_NAME = (
     *("since", "until", "min_item_buyers", "min_basket_size", "max_basket_size"),
     *("min_customer_baskets", "test_size", "validation_size", "cart_size", "metric"),
     *("repeats", "sold_within", "threads", "seed", "top", "published_split", "data", "ray"),
+    *("where", "where_not", "max_per", "boost"),
 )
 FLAGS = {
     **{role: f"--{role}-column" for role in COLUMNS},
@@ -35,6 +36,8 @@ def as_flag(name: str, value: object) -> str:
         return "--monthfirst" if name == "dayfirst" else f"{FLAGS[name]} none"
     if value is None or value is True:
         return FLAGS[name]
+    if isinstance(value, dict):
+        value = [f"{key}={each}" for key, values in value.items() for each in values]
     values = value if isinstance(value, list) else [value]
     return " ".join(f"{FLAGS[name]} {shlex.quote(str(each))}" for each in values)
 

@@ -5,6 +5,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from fastrec.cli.errors import MisuseError
 from fastrec.cli.inputs import ANY_QUANTITY
 from fastrec.cli.lists import note_unknown_items, unknown_among
 from fastrec.cli.options import in_panel
@@ -34,11 +35,26 @@ class Limits:
     candidates_file: Annotated[
         Path | None,
         limit_option(
-            "FILE", "Only these, such as the items in stock, in the forms of --exclude-file."
+            "FILE",
+            "Only these, such as the items in stock, in the forms of --exclude-file. "
+            "With a store column, each customer is served from their usual store.",
         ),
     ] = None
     sold_within: Annotated[
         float | None, limit_option("DAYS", "Only items sold in the model's last DAYS of orders.")
+    ] = None
+    where: Annotated[
+        list[str] | None,
+        limit_option(
+            "KEY=VALUE", "Only items with this attribute. Repeat a KEY to allow several values."
+        ),
+    ] = None
+    where_not: Annotated[
+        list[str] | None, limit_option("KEY=VALUE", "No item with this attribute. Repeatable.")
+    ] = None
+    max_per: Annotated[
+        list[str] | None,
+        limit_option("KEY=N", "At most N items of a list share a value of KEY. Repeatable."),
     ] = None
 
     @property
@@ -47,12 +63,17 @@ class Limits:
 
     def given(self, model: "Model", reading: dict[str, Any]) -> Options:
         """As `recommend` takes them. `reading` has the options for the files."""
-        options: Options = {"sold_within": self.sold_within}
+        options: Options = {
+            "sold_within": self.sold_within,
+            "where": _by_key("--where", self.where),
+            "where_not": _by_key("--where-not", self.where_not),
+            "max_per": _most_per_key(self.max_per),
+        }
         if self.exclude or self.exclude_file:
-            lists = _lists(self.exclude, self.exclude_file, reading | ANY_QUANTITY, offers=False)
+            lists = _lists(model, self.exclude, self.exclude_file, reading | ANY_QUANTITY, False)
             options["exclude"] = _checked(model, lists, "the exclusions")
         if self.candidates or self.candidates_file:
-            lists = _lists(self.candidates, self.candidates_file, reading, offers=True)
+            lists = _lists(model, self.candidates, self.candidates_file, reading, offers=True)
             if not model.catalogue.items.mask(items := _items_of(lists)).any():
                 raise ValueError(f"the model knows none of the candidates: {some(items)}")
             options["candidates"] = _checked(model, lists, "the candidates")
@@ -61,19 +82,44 @@ class Limits:
         return options
 
 
+def _by_key(flag: str, pairs: list[str] | None) -> dict[str, list[str]] | None:
+    """Each key's values. All after the first = is the value, with any commas."""
+    values: dict[str, list[str]] = {}
+    for pair in pairs or ():
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise MisuseError(f"{flag} takes an attribute, = and a value, not {pair!r}")
+        values.setdefault(key.strip(), []).append(value.strip())
+    return values or None
+
+
+def _most_per_key(pairs: list[str] | None) -> dict[str, int] | None:
+    limits = {}
+    for key, values in (_by_key("--max-per", pairs) or {}).items():
+        if len(values) > 1 or not values[0].isdecimal():
+            raise MisuseError(f"--max-per takes one whole number for {key!r}, not {some(values)}")
+        limits[key] = int(values[0])
+    return limits or None
+
+
 def _lists(
-    typed: list[str] | None, path: Path | None, reading: dict[str, Any], offers: bool
+    model: "Model",
+    typed: list[str] | None,
+    path: Path | None,
+    reading: dict[str, Any],
+    offers: bool,
 ) -> SharedAndOwn:
     if path is None:
         return SharedAndOwn([*(typed or ())], {})
     from fastrec.cli.list_files import read_item_lists
 
-    lists = read_item_lists(path, reading, offers)
+    lists = read_item_lists(path, reading, offers, model)
     return SharedAndOwn([*(typed or ()), *lists.shared], lists.own)
 
 
 def _items_of(lists: SharedAndOwn) -> list[Any]:
-    return [*dict.fromkeys(chain(lists.shared, *lists.own.values()))]
+    distinct = {id(items): items for items in lists.own.values()}  # a store's serves many
+    return [*dict.fromkeys(chain(lists.shared, *distinct.values()))]
 
 
 def _checked(model: "Model", lists: SharedAndOwn, what: str) -> ItemLists:

@@ -1,18 +1,24 @@
-"""Files of items to exclude or to choose from, for everyone or by customer."""
+"""Files of items to exclude or to choose from, for everyone, by customer or by store."""
 
 import re
 from pathlib import Path
 from typing import Any
 
 from fastrec.cli.errors import MisuseError
-from fastrec.data.reading import read_carts
+from fastrec.cli.text import note, some
+from fastrec.data.reading.carts import Carts, read_carts
+from fastrec.data.report import counted
+from fastrec.models.base import Model
 from fastrec.serving.request import Id, SharedAndOwn
 
 # Words of headers. A column of the first kind says where or for whom a line holds.
-_SCOPE = """
-    store shop branch outlet site location warehouse depot region market country city area zone
-    channel segment audience tier filiale laden lager markt magasin boutique tienda sucursal
-    almacén loja filial negozio winkel sklep
+_STORE = """
+    store shop branch outlet filiale laden magasin boutique tienda sucursal loja filial negozio
+    winkel sklep
+"""
+_SCOPE = f"""
+    {_STORE} site location warehouse depot region market country city area zone channel segment
+    audience tier lager markt almacén
 """
 # One of the second says whether it holds at all.
 _AVAILABILITY = """
@@ -26,21 +32,34 @@ _DESCRIPTIVE = """
 """
 
 
-def read_item_lists(path: Path, options: dict[str, Any], offers: bool) -> SharedAndOwn:
-    """A line with no customer holds for everyone. `offers` says that the items are candidates."""
+def read_item_lists(
+    path: Path, options: dict[str, Any], offers: bool, model: Model | None = None
+) -> SharedAndOwn:
+    """A line with no customer holds for everyone. `offers` says that the items are candidates.
+
+    Candidates by store go to the `model`'s customers who usually shop there.
+    """
     carts = read_carts(path, **options)
-    pairs = zip(carts.customers.tolist(), carts.baskets(), strict=True)
-    shared: list[Id] = [item for customer, items in pairs if customer is None for item in items]
-    own = carts.by_customer()
-    if not own and len(carts) > 1 and carts.ids.dtype.hasobject:
+    lists, unused = _lists_of(carts), carts.unused_columns
+    if not lists.own and len(carts) > 1 and carts.ids.dtype.hasobject:
         raise MisuseError(
             f"{path} has a column of carts, which would be ignored, so that each line held for "
             "every cart: remove it, or give each line's customer in a column called customer"
         )
-    repeats = not own and len(set(shared)) < len(shared)
-    for column in carts.unused_columns:
-        words = {*re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", column).casefold())}
-        words |= {word.removesuffix("s") for word in words}
+    stores = [column for column in unused if _words(column) & {*_STORE.split()}]
+    if offers and stores and not lists.own and model is not None:
+        if len(model.catalogue.stores.ids):
+            lists = _by_usual_store(path, options, stores, model)
+            unused = [column for column in unused if column not in stores]
+        elif _varies(path, options, stores[0]):
+            raise MisuseError(
+                f"{path} has stock by store, in the column {stores[0]!r}, but the model's orders "
+                "named no customer's store: fit it on orders with a column called store, or keep "
+                "one store's lines and remove the column"
+            )
+    repeats = not lists.own and len(set(lists.shared)) < len(lists.shared)
+    for column in unused:
+        words = _words(column)
         # Where items repeat, an unknown column is likely to be what sets their lines apart.
         divides = words & {*_SCOPE.split()} or (repeats and not words & {*_DESCRIPTIVE.split()})
         decides = offers and words & {*_AVAILABILITY.split()}
@@ -50,9 +69,51 @@ def read_item_lists(path: Path, options: dict[str, Any], offers: bool) -> Shared
                 "whatever it says: keep the lines that apply and remove the column, or if it "
                 "holds customers, call it customer"
             )
-    return SharedAndOwn(shared, own)
+    return lists
+
+
+def _by_usual_store(
+    path: Path, options: dict[str, Any], columns: list[str], model: Model
+) -> SharedAndOwn:
+    """Of several `columns`, such as a store's id and its name, the one that the model knows."""
+    known = model.catalogue.stores.ids
+    readings = [_lists_of(_grouped_by(path, options, column)) for column in columns]
+    stock = max(readings, key=lambda each: known.mask([*each.own]).sum())
+    by_store: dict[Id, list[Id]] = {}
+    for code, items in zip(known.codes([*stock.own]), stock.own.values(), strict=True):
+        if code >= 0:
+            by_store.setdefault(known.values.item(code), []).extend(items)
+    if not by_store:
+        raise MisuseError(
+            f"no customer usually shops at the stores in {path}, {some([*stock.own], 5) or 'none'}"
+            f": the model's orders name {some([*known], 5)}"
+        )
+    own = {who: by_store[store] for who, store in model.usual_stores.items() if store in by_store}
+    note(
+        f"stock: {counted(len(by_store), 'store')}, the usual ones of {len(own):,} of "
+        f"{counted(len(model.customers), 'customer')}. The others, and guests, get none of it"
+    )
+    if lacking := [store for store in known if store not in by_store]:
+        note(f"{path} lacks some customers' usual stores: {some(lacking)}", "warning")
+    return SharedAndOwn(stock.shared, own)
+
+
+def _lists_of(carts: Carts) -> SharedAndOwn:
+    pairs = zip(carts.customers.tolist(), carts.baskets(), strict=True)
+    shared: list[Id] = [item for customer, items in pairs if customer is None for item in items]
+    return SharedAndOwn(shared, carts.by_customer())
+
+
+def _words(header: str) -> set[str]:
+    words = {*re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", header).casefold())}
+    return words | {re.sub("(s|id)$", "", word) for word in words}  # as in stores and STOREID
+
+
+def _grouped_by(path: Path, options: dict[str, Any], column: str) -> Carts:
+    """The file with `column` in the place of the customer."""
+    as_customers: dict[str, Any] = {"customer": column, "guests": []}
+    return read_carts(path, **options | as_customers)
 
 
 def _varies(path: Path, options: dict[str, Any], column: str) -> bool:
-    as_customers: dict[str, Any] = {"customer": column, "guests": []}
-    return len(set(read_carts(path, **options | as_customers).customers.tolist())) > 1
+    return len(set(_grouped_by(path, options, column).customers.tolist())) > 1

@@ -116,6 +116,9 @@ def _having(name: str, table: ItemTable, column: str, values: Collection[str | N
     if not (present := np.isin(wanted, cells[found])).all():
         absent = texts[int(present.argmin())]
         choices = _choices(absent, _values_of(attribute))
+        if "," in absent:
+            several = {column: [part.strip() for part in absent.split(",")]}
+            choices += f". For several values, write {option(name, several):.200}"
         raise OptionError(name, f"names the {column} {absent!r:.60}, which no item has. {choices}")
     return found | missing if None in values else found
 

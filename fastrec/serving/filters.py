@@ -172,7 +172,7 @@ def _by_customer(
 ) -> list[Any]:
     """Each query's list. It is empty if the mapping lacks the customer; guests are under None."""
     if request.customers is None:
-        raise OptionError(name, "has lists by customer, but the queries name no customers")
+        raise OptionError(name, "has lists by customer or store, but the queries name no customers")
     asking = _identities(request.customers, catalogue.customers)
     wanted, keys = set(asking), [*lists]
     found: dict[int | str | None, Any] = {}

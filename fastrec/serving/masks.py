@@ -19,26 +19,23 @@ def mask_of(
     request: Request, catalogue: Catalogue, stocked: CodedItems | None, banned: CodedItems | None
 ) -> np.ndarray | None:
     """For `where`, `where_not` and `sold_within`, and prepared lists to keep to and to avoid."""
-    mask = stocked and stocked.only_these
-    days = request.sold_within
-    if request.where is None and request.where_not is None and days is None:
-        rules = None
-    else:
-        if days is not None:
-            check_number("sold_within", days, 0, 1e6)
-        rules = frozen("where", request.where), frozen("where_not", request.where_not), days
-    if rules is None and banned is None:
-        return mask
-    return catalogue.cache.get((rules, stocked, banned), _mask, catalogue, rules, mask, banned)
+    where, where_not = frozen("where", request.where), frozen("where_not", request.where_not)
+    if (days := request.sold_within) is not None:
+        check_number("sold_within", days, 0, 1e6)
+    elif not (where or where_not or banned):
+        return None if stocked is None else stocked.only_these
+    rules = where, where_not, days, stocked, banned
+    return catalogue.cache.get(rules, _mask, catalogue, *rules)
 
 
 def _mask(
     catalogue: Catalogue,
-    rules: tuple[Frozen, Frozen, float | None] | None,
-    stocked: np.ndarray | None,
+    where: Frozen,
+    where_not: Frozen,
+    days: float | None,
+    stocked: CodedItems | None,
     banned: CodedItems | None,
 ) -> np.ndarray:
-    where, where_not, days = rules or ((), (), None)
     allowed = qualifying(catalogue.item_table, where, where_not)[: len(catalogue.popularity)]
     if days is not None:
         if catalogue.idle_days is None:
@@ -46,4 +43,4 @@ def _mask(
         allowed &= catalogue.idle_days <= days
     if banned is not None:
         allowed[banned.codes] = False
-    return np.where(allowed, ALLOWED if stocked is None else stocked, RULED_OUT)
+    return np.where(allowed, ALLOWED if stocked is None else stocked.only_these, RULED_OUT)

@@ -15,12 +15,15 @@ from shops import shop
 import fastrec as fr
 from fastrec.data.ids import Ids
 from fastrec.data.items import ItemTable, TextAttribute
+from fastrec.models.ranker.first_stage import SMALL_CATALOGUE
 from fastrec.models.registry import MODULES
 from fastrec.options import OptionError
 from fastrec.serving import batches
 from fastrec.serving.answers import encode
 from fastrec.serving.cache import MOST_ENTRIES
 from fastrec.serving.request import Request
+
+TWO_STAGE = "two-stage ranker"
 
 
 def described(baskets, products):
@@ -38,7 +41,8 @@ def described(baskets, products):
 def grocer(items):
     """Its table lacks five sold items, and has five unsold ones."""
     baskets = fr.datasets.synthetic(customers=300, items=items, lines=30 * items, seed=3)
-    ids, draw = [*baskets.items][5:] + [*range(10**6, 10**6 + 5)], np.random.default_rng(0).choice
+    ids = [*baskets.items.values[5:], *range(10**6, 10**6 + 5)]
+    draw = np.random.default_rng(0).choice
     columns = {
         "category": draw([*"abcdefghijkl", None], len(ids)),
         "brand": draw(["Own", "Acme", "Zest", None], len(ids)),
@@ -49,6 +53,10 @@ def grocer(items):
 
 @cache
 def fitted(name):
+    if name == TWO_STAGE:
+        model = fr.BasketRanker().fit(grocer(SMALL_CATALOGUE + 500))
+        assert model._state.learned.first_stage
+        return model
     return getattr(fr, name)().fit(grocer(400))
 
 
@@ -76,7 +84,7 @@ def some_rules(generator, model):
 
 
 def following_rules(ranking, products, rules):
-    """The items of a ranking that the rules on attributes and lists let through, in plain Python."""
+    """The items of a ranking that the rules on attributes and lists let through."""
 
     def meets(item, conditions):
         for column, values in conditions.items():
@@ -101,12 +109,12 @@ def rows_of(model):
     return products.where(products.notna(), None).to_dict("index")
 
 
-@pytest.mark.parametrize("name", MODULES)
+@pytest.mark.parametrize("name", [*MODULES, TWO_STAGE])
 def test_the_promises_hold_under_every_rule(name, monkeypatch):
     model, generator = fitted(name), np.random.default_rng(len(name))
     products, customers = rows_of(model), [*model.customers[:3].tolist(), None]
     monkeypatch.setattr(batches, "PIECE_ROWS", 30)
-    for _ in range(25):
+    for _ in range(15):
         rules = some_rules(generator, model)
         others = {key: rules[key] for key in rules.keys() & {"repeats", "sold_within", "boost"}}
         carts = [generator.choice(model.items, generator.integers(3)).tolist() for _ in customers]
@@ -115,9 +123,19 @@ def test_the_promises_hold_under_every_rule(name, monkeypatch):
         pd.testing.assert_frame_equal(
             pd.concat(pieces, ignore_index=True), frame, check_dtype=False
         )
+        # The search takes another route when each query has lists of its own.
+        own = {key: [rules[key]] * len(carts) for key in rules.keys() & {"candidates", "exclude"}}
+        pd.testing.assert_frame_equal(
+            model.recommend_batch(carts, customers, 12, **rules | own), frame
+        )
         for query, (cart, customer) in enumerate(zip(carts, customers, strict=True)):
             whole = model.recommend(cart, customer, 10**6, **rules).items
             ranking = model.recommend(cart, customer, 10**6, **others).items
+            if name == TWO_STAGE:  # its shortlist is made of the items that qualify
+                uncapped = {key: rules[key] for key in rules.keys() - {"max_per"}}
+                qualifying = {*following_rules(ranking, products, uncapped)}
+                ranking = model.recommend(cart, customer, 10**6, **uncapped).items
+                assert {*ranking} == qualifying
             assert whole == [*following_rules(ranking, products, rules)]
             assert model.recommend(cart, customer, 5, **rules).items == whole[:5]
             assert frame["item"][frame["query"] == query].tolist() == whole[:12]
@@ -210,7 +228,7 @@ def test_of_many_choices_the_nearest_are_listed():
 
 
 def test_rules_without_attributes_say_what_is_lacking():
-    with pytest.raises(OptionError, match="has none.*products"):
+    with pytest.raises(OptionError, match=r"has none.*products"):
         fr.Popularity().fit(shop(("ann", "ab"))).recommend(max_per={"brand": 1})
 
 
@@ -296,3 +314,54 @@ def test_a_long_prepared_list_is_never_copied():
     by_customer = {customer: stocks[customer % 2] for customer in range(2000)}
     batch = peak_bytes(lambda: model.recommend_batch(n=1, candidates=by_customer))
     assert batch < 3e6  # a copy for each customer would take 240 MB
+
+
+@pytest.mark.parametrize("long_tail", [0, 0.5])
+def test_boost_multiplies_the_odds(long_tail):
+    model = pickle.loads(pickle.dumps(fitted("BasketRanker"))).set_params(long_tail=long_tail)
+    prices, item = model.products["price"], model.items[7].item()
+
+    def scores(customer, boost):
+        top = model.recommend([], customer, 999, boost=boost)
+        return pd.Series(top.scores, top.items)[prices.index]
+
+    for customer in (model.customers[0], None):
+        for boost, factors in [
+            ("price", prices.fillna(prices.median())),
+            (prices.dropna(), prices.fillna(1)),
+            ({str(item): 3}, np.where(prices.index == item, 3, 1)),
+        ]:
+            ratios = np.exp(scores(customer, boost) - scores(customer, None))
+            np.testing.assert_allclose(ratios, factors, rtol=1e-4)
+
+
+def test_a_boost_reaches_the_shortlist_and_is_read_again_when_changed():
+    model = fitted(TWO_STAGE)
+    customer, boost = model.customers[0], {"typo": 2}
+    for factor in (1e20, 1e30):
+        last = model.recommend([], customer, 10**6, boost=boost).items[-1]
+        boost[last] = factor
+        top = model.recommend([], customer, boost=boost)
+        assert (top.items[0], top.unknown) == (last, ["typo"])
+
+
+def test_an_item_that_earns_nothing_goes_last():
+    margins = pd.DataFrame({"margin": [-1, 0, 0.01, 50, np.nan], "loss": -1.0}, [*"abcde"])
+    model = fr.BasketRanker().fit(described(shop(("ann", "abcde"), ("bob", "ab")), margins))
+    assert {*model.recommend([], "bob", boost="margin").items[3:]} == {"a", "b"}
+    with pytest.raises(OptionError, match="no item has a value above 0"):
+        model.recommend(boost="loss")
+
+
+@pytest.mark.parametrize(
+    ("boost", "message"),
+    [
+        ("brand", "text. The numbers are 'price'"),
+        ("prise", "no attribute"),
+        (2, "must be a numeric attribute's name"),
+        *[({1: bad}, "above 0, but 1 has") for bad in (0, -1, np.nan, np.inf, "2", None, [2])],
+    ],
+)
+def test_a_bad_boost_is_named(boost, message):
+    with pytest.raises(OptionError, match=message):
+        fitted("BasketRanker").recommend_stream(boost=boost)

@@ -12,6 +12,7 @@ from fastrec.cli.errors import MisuseError
 from fastrec.cli.inputs import load_model, summary
 from fastrec.cli.limits import Limits, limit_option
 from fastrec.cli.lists import (
+    add_boosts,
     columns_of_list,
     note_unknown_customers,
     note_unknown_items,
@@ -73,6 +74,10 @@ def recommend(
             "RULE", "Items that the customer has bought: allow (default), exclude or only."
         ),
     ] = "allow",
+    boost: Annotated[
+        str | None,
+        limit_option("KEY", "Multiply the ranker's odds by this attribute, such as a margin."),
+    ] = None,
     limits: Limits,
     reading: Reading,
 ) -> None:
@@ -103,7 +108,7 @@ def recommend(
     if history is not None:
         model = _with_history(model, history, replace_history, reading)
     options = limits.given(model, {} if carts or history else reading.given())
-    options["repeats"] = repeats
+    options["repeats"], options["boost"] = repeats, boost
     if one_cart:
         _serve_one(model, items or [], customer, n, options, explain, kind, output)
     else:
@@ -162,6 +167,8 @@ def _serve_one(
     columns = columns_of_list(top)
     if explain and top.items:
         reasons = [model.explain(items, customer, item).reasons for item in top]
+        if (boost := options.get("boost")) is not None:
+            add_boosts(model, boost, top, reasons)
         if format == "table":
             show_reasons(top, reasons)
             return

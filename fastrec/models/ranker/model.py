@@ -40,6 +40,7 @@ class BasketRanker(Model[RankerState]):
 
     _serving_settings: ClassVar[frozenset[str]] = Model._serving_settings | {"long_tail"}
     _scores_unsold: ClassVar[bool] = True
+    _scores_log_odds: ClassVar[bool] = True
 
     @property
     def _item_cost(self) -> float:  # type: ignore[override]
@@ -69,7 +70,8 @@ class BasketRanker(Model[RankerState]):
 
     def _for_request(self, scorer: Scorer, request: Request) -> Scorer:
         assert isinstance(scorer, RankerScorer)
-        return scorer.with_long_tail(self.long_tail) if self.long_tail else scorer
+        boost = None if request.boost is None else self._bonus(request.boost)
+        return scorer.adjusted(self.long_tail, boost) if self.long_tail or boost else scorer
 
     def _similar(self, learned: RankerState, scorer: Scorer) -> Scorer:
         table = native.Table(learned.statistics.tables[TOGETHER].matrix)

@@ -11,6 +11,7 @@ from fastrec.models.queries import Queries
 from fastrec.models.ranker.first_stage import FirstStage
 from fastrec.models.ranker.signals import Signals
 from fastrec.models.ranker.state import RankerState
+from fastrec.serving.boosts import Bonus
 
 Scorer = Callable[[Queries], native.Scores]
 
@@ -21,9 +22,7 @@ class RankerScorer:
         network = state.network.for_kernel(self.signals, threads)
         # None of these refers back to the scorer, so that a dropped model is freed at once.
         self.with_bonus = partial(_scorer, self.signals, network, state.first_stage)
-        self.with_long_tail = lru_cache(8)(
-            partial(_with_long_tail, self.with_bonus, self.signals.log_shares)
-        )
+        self.adjusted = lru_cache(8)(partial(_adjusted, self.with_bonus, self.signals.log_shares))
         self._plain = self.with_bonus(None)
 
     def __call__(self, queries: Queries) -> native.Scores:
@@ -41,7 +40,11 @@ def _scorer(
     return lambda queries: native.NetworkScores(signals.reader(queries), network, stage, bonus)
 
 
-def _with_long_tail(
-    with_bonus: Callable[[np.ndarray], Scorer], log_shares: np.ndarray, long_tail: float
+def _adjusted(
+    with_bonus: Callable[[np.ndarray], Scorer],
+    log_shares: np.ndarray,
+    long_tail: float,
+    boost: Bonus | None,
 ) -> Scorer:
-    return with_bonus(np.float32(-long_tail) * log_shares)
+    bonus = np.float32(-long_tail) * log_shares
+    return with_bonus(bonus if boost is None else bonus + boost.scores)
