@@ -196,6 +196,10 @@ class Baskets:
     ) -> Baskets:
         item_codes, sold = compact(item_codes, self.n_items)
         customer_codes, seen = compact(self.customer_codes[rows], self.n_customers)
+        stores, store_codes = self.stores, self.store_codes
+        if stores is not None and store_codes is not None:
+            store_codes, visited = compact(store_codes[rows], len(stores))
+            stores = stores.take(visited)
         return replace(
             self,
             offsets=offsets,
@@ -207,7 +211,8 @@ class Baskets:
             basket_ids=self.basket_ids[rows],
             times=None if self.times is None else self.times[rows],
             names=None if self.names is None else self.names[sold],
-            store_codes=None if self.store_codes is None else self.store_codes[rows],
+            stores=stores,
+            store_codes=store_codes,
         )
 
     def _where(self, keep: np.ndarray) -> Baskets:

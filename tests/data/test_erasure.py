@@ -11,7 +11,7 @@ from fastrec.data.items import ItemTable, TextAttribute
 from fastrec.models.registry import MODULES
 
 PERSON = "zoë@example.com"
-TRACES = ["example.com", "private-item", "Engraved locket"]
+TRACES = ["example.com", "private-item", "Engraved locket", "Far Island"]
 
 
 @pytest.fixture(scope="module")
@@ -21,8 +21,9 @@ def lines():
     frame = baskets.to_frame().drop(columns="count").astype({"customer": "string", "item": str})
     frame["customer"] = frame["customer"].replace(frame["customer"].mode()[0], PERSON)
     frame["name"] = "Thing " + frame["item"]
+    frame["store"] = "High Street"
     late = frame["time"].max() + pd.Timedelta(days=3)
-    frame.loc[len(frame)] = [10**6, PERSON, "private-item", late, "Engraved locket"]
+    frame.loc[len(frame)] = [10**6, PERSON, "private-item", late, "Engraved locket", "Far Island"]
     return frame
 
 

@@ -61,6 +61,7 @@ def read_lines(lines):
     )
     frame["order"] = frame["hour"].astype(str) + frame["customer"]
     frame["time"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(frame.pop("hour"), "h")
+    frame["store"] = "store " + frame["order"].str[:2]  # later days bring new stores
     baskets = fr.read(frame, basket="order")
     prices = frame.groupby("item")["price"].mean()[baskets.items.values].to_numpy()
     return replace(baskets, item_table=ItemTable(baskets.items, baskets.names, {"price": prices}))
