@@ -35,7 +35,7 @@ def bought(baskets):
         ("status", "pending", ["auto-draft", "trash", "expired", "abandoned", "rejected"]),
         ("status", "partially_refunded", ["suspected_fraud", "Chargeback", "CancelledByUser"]),
         ("status", "Refund rejected", ["Shipped - Returned to Seller"]),
-        ("status", "not cancelled", ["cancelled"]),
+        ("status", "not cancelled", ["Cancelled - not paid", "Cancelled (no stock)"]),
         ("estado", "entregado", ["Pedido cancelado"]),
         ("type", "draft beer", ["Refund"]),
         ("Cancelled", "Active", ["Cancelled", "yes"]),
@@ -140,6 +140,12 @@ def test_a_stray_date_is_not_today(write, capsys):
     assert run(["inspect", str(path), "--until", "2024-01-14"]) == 0
 
 
+def test_many_placeholders_in_the_future_are_stray_too():
+    days = np.array(["2024-01-13", "2024-01-14", "2199-12-31"] * 20, "M8[s]")
+    with pytest.raises(ValueError, match="row 3: the date 2199-12-31"):
+        read(pd.DataFrame({"order": range(60), "item": "a", "date": days}))
+
+
 def test_a_shop_that_opens_once_a_year_has_no_stray_dates():
     days = np.repeat(np.array(["2021-12-01", "2022-12-01", "2023-12-01"], "M8[s]"), [99, 99, 1])
     assert len(read(pd.DataFrame({"order": range(199), "item": "a", "date": days}))) == 199
@@ -153,7 +159,9 @@ PURCHASES = st.builds(
     st.sampled_from(["paid", "paid", "refunded", "draft", ""]),
 )
 HEADER = "order,customer,date,item,quantity,status"
-CLUTTER = st.sampled_from(["", ",,,,,", "Total,9", "Total,,,,9,", "End of report", HEADER])
+CLUTTER = st.sampled_from(
+    ["", ",,,,,", "Total,9", "Total,,,,9,", "End of report", "Rows: 9,x", HEADER]
+)
 
 
 @settings(max_examples=120, deadline=None, derandomize=True, database=None)

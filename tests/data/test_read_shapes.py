@@ -53,6 +53,10 @@ SHAPES = {
     "with an index": TICKS.astype(int).to_csv(),
     "with order numbers": TICKS.astype(float).to_csv(index_label="order_id"),
     "ticks and blanks": TICKS.map(lambda tick: "x" * tick).to_csv(index=False),
+    "sep line": "sep=;\n" + lines(lambda n, b: ";".join(b)),
+    "units": (TICKS * [2, 1, 3, 1]).to_csv(index=False),
+    "trailing separators": TICKS.to_csv(index=False).replace("\n", ",\n"),
+    "units by item": lines(lambda n, b: json.dumps({"items": dict.fromkeys(b, 2)})),
     "wrapped": json.dumps({"data": {"orders": [{"items": b} for b in BASKETS]}, "next": None}),
 }
 
@@ -68,6 +72,20 @@ def test_a_basket_a_row(write, items, shape):
 )
 def test_a_basket_a_row_in_memory(items, source):
     assert items(source) == BASKETS
+
+
+def test_flags_beside_an_unknown_item_column_are_no_matrix(write):
+    with pytest.raises(ValueError, match="item='thing'"):
+        read(write("thing,order,promo,gift\ntea,1,0,1\njam,1,1,0\nfigs,2,0,0\n"))
+
+
+def test_a_footer_with_a_separator_in_it(write, items):
+    saved = "order,item,note\n1,a,\n2,b,\nReport made on 1 March, page 1\n"
+    assert items(write(saved)) == [["a"], ["b"]]
+
+
+def test_days_of_the_week_are_no_times(write):
+    assert read(write("order,item,day\n1,a,7\n2,b,1\n")).times is None
 
 
 def test_numbers_in_rows(write, items):

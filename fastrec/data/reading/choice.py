@@ -15,10 +15,7 @@ from fastrec.options import option
 Positions = dict[str, list[tuple[int, int]]]  # role -> (rank, position), the surest first
 
 MARKS = ("status", "kind", "event", "bought", "cancelled", "returned")
-GIVEN, GUESSED = (
-    -9,
-    99,
-)  # the ranks of a column that the caller named, and of one with no usual name
+GIVEN, GUESSED = -9, 99  # the ranks of a column that the caller named, or known by its values
 TO_FRAME = ["basket", "customer", "item", "time", "count"]
 
 _SWITCHED_OFF_WITH = {"time": ["clock", "visit"], "quantity": ["amount", "price"], "status": MARKS}
@@ -79,6 +76,10 @@ def candidates(table: Table, options: Options, with_prices: bool = False) -> Pos
     return {role: columns for role, columns in found.items() if columns}
 
 
+def all_differ(values: list[str]) -> bool:
+    return len(set(values)) == len(values)
+
+
 def names_a_list(name: str) -> bool:
     return key(name) in spellings("LIST|basket|cart")
 
@@ -96,7 +97,7 @@ def _by_name(table: Table) -> Positions:
     if "id" in keys and "basket" not in found:
         nested = any(re.search(r"(items|products|lines)\.", name) for name in table.header)
         title = key(re.split(r"[/\\]|, sheet", table.name)[-1])
-        if nested or ("item" not in found and title.startswith((*spellings("ORDER"),))):
+        if nested or ("item" not in found and title.startswith(tuple(spellings("ORDER")))):
             found["basket"].append((0, keys.index("id")))  # a record for each order
     return found
 
@@ -128,7 +129,7 @@ def _sort_out_times(table: Table, found: Positions) -> None:
     for rank, at in named:
         name = key(table.header[at])
         digits = [re.fullmatch(r"\d{1,2}([0-5]\d){0,2}", value) for value in table.sample(at)]
-        as_1430 = len(named) > 1 and "date" not in name and name.endswith("time") and all(digits)
+        as_1430 = len(named) > 1 and name.endswith("time") and all(digits)
         if as_1430 or _mostly(table, at, looks_like_clock):
             found["clock"].append((rank, at))
         elif (
@@ -150,20 +151,8 @@ def _sort_out_times(table: Table, found: Positions) -> None:
 def _items_across(table: Table, options: Options, named: set[int]) -> Positions:
     """The columns of a one-hot matrix, or those of a frame that has a basket in each row."""
     free = [at for at in range(len(table.header)) if at not in named]
-    cells = {at: [value.lower() for value in table.sample(at)] for at in free}
-    ticks = {at for at in free if _TICKS.issuperset(cells[at])}
-    # Numbers of units serve as ticks too, where most of them are 0.
-    counts = {at for at in free if "0" in cells[at] and all(map(str.isdigit, cells[at]))}
-    if 2 * sum(cells[at].count("0") for at in counts) > len(counts) * len(table.head):
-        ticks |= counts
-    ticks -= {
-        at
-        for at in ticks
-        if not table.header[at] or (at < 2 and "basket" in roles_of(table.header[at]))
-    }
-    others = [at for at in free[1:] if at not in ticks and not roles_of(table.header[at])]
-    if len(ticks) > 1 and not others and table.head and not table.header[0].startswith("#"):
-        return {"ticked": [(0, at) for at in sorted(ticks)]}
+    if len(ticks := _tick_columns(table, free)) > 1:
+        return {"ticked": [(0, at) for at in ticks]}
     rows = [[row[at] for at in free if at < len(row)] for row in table.head]
     unnamed = not named and not table.is_csv and not any(map(roles_of, table.header))
     if options.get("layout") == "baskets" or (unnamed and rows and are_baskets(rows)):
@@ -171,50 +160,53 @@ def _items_across(table: Table, options: Options, named: set[int]) -> Positions:
     return {}
 
 
+def _tick_columns(table: Table, free: list[int]) -> list[int]:
+    """The columns of yes and no, if every other column only says whose row it is, or when."""
+    cells = {at: [value.lower() for value in table.sample(at)] for at in free if table.header[at]}
+    roles = {at: roles_of(table.header[at]).keys() for at in cells}
+    keys = {at for at in cells if at < 3 and roles[at] & {"basket", "customer", "time"}}
+    ticks = {at for at in cells if _TICKS.issuperset(cells[at])} - keys
+    # Numbers of units serve as ticks too, where most of them are 0.
+    counts = {at for at in cells if all(map(str.isdigit, cells[at]))} - keys
+    counts -= {at for at in counts if "line" in roles[at] or table.header[at] == "Unnamed: 0"}
+    if 5 * sum(cells[at].count("0") for at in counts) > 2 * len(counts) * len(table.head):
+        ticks |= counts
+    others = [at for at in cells if at not in ticks]
+    numbering = [at for at in others if "basket" in roles[at] or not roles[at]]
+    described = all((at == 0 or roles[at]) and all_differ(cells[at]) for at in numbering)
+    return sorted(ticks) if described and table.head and table.header[0] != "#1" else []
+
+
 def refusal(table: Table, options: Options, lacking: str) -> ValueError:
     """The error for a table with no column for a role, with the options that would read it."""
     header, found = table.header, candidates(table, options)
     taken = {at for each in found.values() for _, at in each}
     samples = {at: table.sample(at) for at in range(len(header)) if at not in taken}
-    ids = [
-        at
-        for at, sample in samples.items()
-        if sample
-        and not any(
-            looks_like_date(v) or re.fullmatch(r".*\d:\d\d.*|-?\d+[.,]\d*[1-9]\d*", v)
-            for v in sample
-        )
-    ]
-    changes = {at: len(list(groupby(samples[at]))) for at in ids}
+    ids = {at: sample for at, sample in samples.items() if _could_be_ids(sample)}
+    runs = {at: len(list(groupby(sample))) for at, sample in ids.items()}
     guesses = {}
-    if ids and not {"basket", "customer"} & found.keys():  # it stays the same for a few rows
-        guesses["basket"] = min(
-            ids,
-            key=lambda at: (
-                changes[at] in (1, len(samples[at])),
-                changes[at] > len(set(samples[at])),
-                at,
-            ),
-        )
-    if (rest := [at for at in ids if at not in guesses.values()]) and "item" not in found:
-        guesses["item"] = max(
-            rest, key=lambda at: (not NOT_AN_ITEM.fullmatch(samples[at][0]), changes[at])
-        )
-    labels = [
-        f"#{at + 1}" if name.isdigit() or not name else name for at, name in enumerate(header)
-    ]
-    placed = labels[0] == "#1" == header[0] or all(map(str.isdigit, header))
-    problem = f"no column has a usual name for the {lacking}: name it with {option(lacking)}"
-    if placed:
-        problem = (
-            f"there is no header, so give the places of {option('basket')} and {option('item')}"
-        )
-    if lacking in guesses:
-        problem += (
-            f", as in {' and '.join(option(role, labels[at]) for role, at in guesses.items())}"
-        )
-    if placed and len(ids) == len(header):
+    if len(ids) > (lacking == "item") and not {"basket", "customer"} & found.keys():
+        # An order's number stays the same for a few rows, and then never comes again.
+        steady = [at for at in ids if 1 < runs[at] == len(set(ids[at])) < len(ids[at])]
+        guesses["basket"] = min(steady or ids)
+    if lacking == "item" and (rest := [at for at in ids if at not in guesses.values()]):
+        worded = [at for at in rest if not NOT_AN_ITEM.fullmatch(ids[at][0])]
+        guesses["item"] = max(worded or rest, key=runs.__getitem__)
+
+    bare = header[:1] == ["#1"] or all(map(str.isdigit, header))
+    names = {role: f"#{at + 1}" if bare else header[at] for role, at in guesses.items()}
+    problem = "there is no header" if bare else f"no column has a usual name for the {lacking}"
+    problem += f": give the {'place' if bare else 'name'} of one with the option {option(lacking)}"
+    if lacking in names:
+        problem += f", as in {' and '.join(option(*each) for each in names.items())}"
+    if bare and len(ids) == len(header):
         problem += f". If each row lists a basket's items, give {option('layout', 'baskets')}"
-    if placed and table.head:
+    if bare and table.head:
         return ValueError(f"{table.name}: {problem}. The first row is {listing(table.head[0])}")
     return column_error(table.name, problem, header)
+
+
+def _could_be_ids(sample: list[str]) -> bool:
+    flags = {"true", "false", "yes", "no"}.issuperset(map(str.lower, sample))
+    measured = any(re.fullmatch(r".*\d:\d\d.*|-?\d+[.,]\d*[1-9]\d*", value) for value in sample)
+    return not (flags or measured or any(map(looks_like_date, sample)))

@@ -30,11 +30,16 @@ _TIME = (
     r"(?P<clock>\d\d?[:.h]\d\d(?:[:.]\d\d)?)(?:[.,]\d+)? ?(?:(?P<half>[ap])\.? ?m\.?)?"
     r" ?[a-z]{0,4} ?(?P<zone>[-+]\d\d?:?(?:\d\d)?)?(?: [a-z]{3,4}| \(.*\))?"
 )
+_CLOCK_ALONE = f"^(?:1899-12-3[01][ t])?{_TIME}$"  # a spreadsheet may put its day 0 first
 _MONTH, _NTH = f"(?:{'|'.join(MONTHS)})", r"\d\d?(?:st|nd|rd|th)?"
 _DATE = re.compile(
     r"(?:[a-z]{3,9},? )?(?:\d{4}[-/.年]\d\d?[-/.月]\d\d?|(?:\d\d?[-/.] ?){2}\d{4}|\d\d?/\d\d?/\d\d"
     rf"|(?:{_NTH}\W+{_MONTH}|{_MONTH}\W+{_NTH})\W+\d{{2,4}})(?:\D.*)?"
 )
+_COMPACT = {
+    r"^((?:19|20)\d\d)([01]\d)([0-3]\d)(?:\.0)?$": r"\1-\2-\3",
+    r"^((?:19|20)\d\d)([01]\d)([0-3]\d)[t ]?(\d\d):?(\d\d):?(\d\d)z?$": r"\1-\2-\3 \4:\5:\6",
+}
 _EARLIEST = -170 * 365 * DAY  # before 1800, a date is a placeholder
 _EXCEL_EPOCH = 25_569  # 1 January 1970 as a spreadsheet counts days
 
@@ -44,9 +49,7 @@ def looks_like_date(text: str) -> bool:
 
 
 def looks_like_clock(text: str) -> bool:
-    return ":" in text and bool(
-        re.fullmatch(f"(?:1899-12-3[01][ t])?{_TIME}", " ".join(text.lower().split()))
-    )
+    return ":" in text and bool(re.fullmatch(_CLOCK_ALONE, " ".join(text.lower().split())))
 
 
 @dataclass
@@ -88,10 +91,9 @@ def parse_dates(
         advice = f"it is not written {date_format!r}"
     else:
         local, offset = _by_parts(text, options.get("dayfirst"), blame, notes)
-        advice = f"correct it, or give {option('date_format')}"
-        if (
-            numeric := matches(text, r"\d{1,19}(?:[.,]\d+)?(?:e\+?\d\d?)?") & (local == MISSING)
-        ).any():
+        advice = f"correct it, or use the option {option('date_format')}"
+        numeric = matches(text, r"\d{1,19}(?:[.,]\d+)?(?:e\+?\d\d?)?") & (local == MISSING)
+        if numeric.any():
             numbers = pc.replace_substring(text.filter(numeric), ",", ".").cast(pa.float64())
             alone = bool(rest.all() and (local == MISSING).all())
             local[numeric] = _from_numbers(numbers.to_numpy(), alone, notes)
@@ -108,7 +110,7 @@ def parse_clocks(column: Column, needed: np.ndarray, complain: Complain) -> Mome
     if column.all_numbers and len(text):  # 905 is 09:05, unless others have seconds as well
         text = pc.utf8_lpad(text, 6 if pc.max(pc.utf8_length(text)).as_py() > 4 else 4, "0")
         text = pc.utf8_rtrim(pc.replace_substring_regex(text, r"(\d\d)", r"\1:"), ":")
-    clocks = _clocks(pc.extract_regex(text, f"^(?:1899-12-3[01][ t])?{_TIME}$"))
+    clocks = _clocks(pc.extract_regex(text, _CLOCK_ALONE))
     problem = "cannot be read: write it as 14:30"
     column.refuse(clocks.local == MISSING, needed, "the time", problem, complain)
     return clocks
@@ -128,9 +130,8 @@ def _first_fit(texts: list[str], formats: list[str]) -> np.ndarray:
     seconds = np.full(len(texts), MISSING)
     for each in formats:
         if len(rest := np.flatnonzero(seconds < _EARLIEST)):
-            parsed = pd.to_datetime(
-                [texts[at] for at in rest], format=each, errors="coerce", utc=True
-            )
+            unread = [texts[at] for at in rest]
+            parsed = pd.to_datetime(unread, format=each, errors="coerce", utc=True)
             seconds[rest] = _seconds(parsed.tz_localize(None))
     return np.where(seconds < _EARLIEST, MISSING, seconds)
 
@@ -146,60 +147,53 @@ def _clocks(parts: pa.StructArray) -> Moments:
     clock, half, zone = (pc.struct_field(parts, name) for name in ("clock", "half", "zone"))
     clocks, zones = Column.of(pc.binary_join_element_wise(clock, half, " ")), Column.of(zone)
     spelt = [re.sub("[:.h]", " ", c) + "m" * c[-1].isalpha() for c in clocks.values.to_pylist()]
-    seconds = _first_fit(spelt, _CLOCKS)
+    seconds = _first_fit([re.sub("^24 ", "0 ", each) for each in spelt], _CLOCKS)
+    late = DAY * np.array([each.startswith("24 ") for each in spelt], dtype=np.int64)
     written = [re.findall(r"(.)(\d\d?):?(\d\d)?$", each)[0] for each in zones.values.to_pylist()]
     offsets = [int(sign + "1") * (3600 * int(h) + 60 * int(m or 0)) for sign, h, m in written]
-    local = clocks.spread(np.where(seconds == MISSING, MISSING, seconds % DAY), MISSING)
+    local = clocks.spread(np.where(seconds == MISSING, MISSING, seconds % DAY + late), MISSING)
     return Moments(local, zones.spread(np.array(offsets, dtype=np.int64), 0))
 
 
 def _by_parts(
     text: pa.Array, dayfirst: bool | None, blame: Blame, notes: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Local times and offsets, in the one order of day and month that fits the whole column."""
-    compact_day = r"^((?:19|20)\d\d)([01]\d)([0-3]\d)"
-    text = pc.replace_substring_regex(text, compact_day + r"(?:\.0)?$", r"\1-\2-\3")
-    text = pc.replace_substring_regex(
-        text, compact_day + r"[t ]?(\d\d):?(\d\d):?(\d\d)z?$", r"\1-\2-\3 \4:\5:\6"
-    )
+    """Local times and offsets."""
+    for digits, punctuated in _COMPACT.items():
+        text = pc.replace_substring_regex(text, digits, punctuated)
     parts = pc.extract_regex(text, rf"^(?P<day>.*?\d\D+\d.*?)(?:(?:t|[ ,_-]+(?:at )?){_TIME})?$")
-    days, clock = Column.of(pc.struct_field(parts, "day")), _clocks(parts)
-    words = (re.findall(r"\d+|[^\W\d]+", day) for day in days.values.to_pylist())
-    spelt = [
-        " ".join(MONTHS.get(w, w) for w in each if w in MONTHS or w.isdigit()) for each in words
-    ]
+    day = _days(Column.of(pc.struct_field(parts, "day")), dayfirst, blame, notes)
+    clock = _clocks(parts)
+    since_midnight = np.where(matches(pc.struct_field(parts, "clock"), ""), 0, clock.local)
+    valid = (day != MISSING) & (since_midnight != MISSING)
+    return np.where(valid, day + since_midnight, MISSING), clock.offset
+
+
+def _days(days: Column, dayfirst: bool | None, blame: Blame, notes: list[str]) -> np.ndarray:
+    """Each day's first second, in the one order of day and month that fits the whole column."""
+    words = [re.findall(r"\d+|[^\W\d]+", day) for day in days.values.to_pylist()]
+    spelt = [" ".join(MONTHS.get(w, w) for w in day if w in MONTHS or w.isdigit()) for day in words]
     plain, dmy, mdy, ymd = (
         days.spread(_first_fit(spelt, formats), MISSING)
         for formats in (_PLAIN_DAYS, _DAY_FIRST, _MONTH_FIRST, ["%y %m %d"])
     )
     by_day, by_month = dmy != MISSING, mdy != MISSING
-    if (unclear := by_day | by_month).any():
-        if dayfirst is None:
-            dayfirst = bool(by_day.sum() >= by_month.sum())
-            read = (dmy if dayfirst else mdy)[unclear]
-            if (ymd[unclear] != MISSING).all() and (
-                (read == MISSING).any() or np.ptp(ymd[unclear]) + 366 * DAY < np.ptp(read)
-            ):
-                blame(
-                    unclear,
-                    f"may start with its year: give {option('date_format')}, such as '%y-%m-%d'",
-                )
-            if (by_day == by_month).all():
-                either = f"{option('dayfirst', True)} or {option('dayfirst', False)}"
-                blame(
-                    dmy != mdy,
-                    f"can be read day first or month first, and so can every other: give {either}",
-                )
-        order = "day first" if dayfirst else "month first"
-        notes.append(f"dates are {order}")
-        blame(
-            unclear & ~(by_day if dayfirst else by_month),
-            f"cannot be read {order}, as the column is",
-        )
-    day = np.where(unclear, dmy if dayfirst else mdy, plain)
-    since_midnight = np.where(matches(pc.struct_field(parts, "clock"), ""), 0, clock.local)
-    valid = (day != MISSING) & (since_midnight != MISSING)
-    return np.where(valid, day + since_midnight, MISSING), clock.offset
+    if not (unclear := by_day | by_month).any():
+        return plain
+    if dayfirst is None:
+        dayfirst = bool(by_day.sum() >= by_month.sum())
+        read, year_first = (dmy if dayfirst else mdy)[unclear], ymd[unclear]
+        closer = MISSING in read or np.ptp(year_first) + 366 * DAY < np.ptp(read)
+        if MISSING not in year_first and closer:
+            advice = f"give {option('date_format')}, such as '%y-%m-%d'"
+            blame(unclear, f"may start with its year: {advice}")
+        if (by_day == by_month).all():
+            advice = f"give {option('dayfirst', True)} or {option('dayfirst', False)}"
+            blame(dmy != mdy, f"can be read day first or month first, as can all others: {advice}")
+    order, chosen = ("day first", dmy) if dayfirst else ("month first", mdy)
+    notes.append(f"dates are {order}")
+    blame(unclear & (chosen == MISSING), f"cannot be read {order}, as the column is")
+    return np.where(unclear, chosen, plain)
 
 
 def _from_numbers(numbers: np.ndarray, alone: bool, notes: list[str]) -> np.ndarray:

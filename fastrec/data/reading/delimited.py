@@ -24,6 +24,8 @@ from fastrec.data.reading.table import TEXT_CODES, Table
 from fastrec.data.reading.text import UNUSED, TextFile
 from fastrec.data.reading.words import roles_of
 
+Unwrap = Callable[[str], list[str]]  # splits a line that is all one cell
+
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?.?[\r\n]', re.IGNORECASE)
 
 
@@ -32,7 +34,7 @@ class Dialect:
     """How a CSV file is laid out. Files that begin alike share one, which is found only once."""
 
     separator: str
-    unwrap: Callable[[str], list[str]] | None  # splits a row that is all in one cell
+    unwrap: Unwrap | None
     shape: Shape
     header_line: list[str]
 
@@ -44,20 +46,17 @@ class Dialect:
         quoting = not _has_bare_quotes(file, separator)
         grid = Grid(file.name, partial(_rows, file, separator, quoting, unwrap))
         shape = grid.shape(options, expect_baskets)
+        if declared and not shape.start:
+            shape.start = shape.titles = 1
         return Dialect(separator, unwrap, shape, file.head.splitlines()[shape.titles : shape.start])
 
     def fits(self, file: TextFile) -> bool:
-        lines = file.head.splitlines() or [""]
+        lines, shape = file.head.splitlines() or [""], self.shape
         if self.header_line:
-            return self.header_line == lines[self.shape.titles : self.shape.start] and any(
-                self.shape.head
-            )
-        bare = self.shape.header is None and not self.shape.start and not self.shape.numbered
-        return (
-            bare
-            and self.separator in file.head
-            and not any(map(roles_of, lines[0].split(self.separator)))
-        )
+            return self.header_line == lines[shape.titles : shape.start] and bool(shape.head)
+        headed = any(map(roles_of, lines[0].split(self.separator)))
+        plain = not (shape.header or shape.start or shape.numbered or self.unwrap or headed)
+        return plain and self.separator in file.head
 
     def table(self, file: TextFile) -> Table:
         quoting = not _has_bare_quotes(file, self.separator)
@@ -86,8 +85,7 @@ class Dialect:
 
         def irregular(row: arrow_csv.InvalidRow) -> str:
             remarks.append(row.number)
-            cells = next(csv.reader([row.text], delimiter=self.separator))
-            return "skip" if shape.is_remark(cells) else "error"
+            return "skip" if shape.is_remark(_cells(row.text, self.separator)) else "error"
 
         dialect = arrow_csv.ParseOptions(
             delimiter=self.separator,
@@ -129,26 +127,24 @@ def _cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def _unwrapper(
-    file: TextFile, separator: str | None, expect_baskets: bool
-) -> Callable[[str], list[str]] | None:
+def _unwrapper(file: TextFile, separator: str | None, expect_baskets: bool) -> Unwrap | None:
     """How to split lines such as ['tea', 'jam'] or "tea,jam", if the file is made of them."""
     lines = [line for line in file.head.splitlines()[:50] if line.strip()]
     lines = lines[:-1] if len(lines) > 2 else lines  # the last may be cut
-    cells = [re.fullmatch(r'"((?:[^"]|"")*)"|([^",;|\t]*)', line) for line in lines]
     if lines and all(re.fullmatch(f'"?(?:{BRACKETED})"?', line) for line in lines):
-        return lambda line: entries_of(line.strip('"').replace('""', '"'))
-    if not all(cells) or (expect_baskets and not separator):
+        return lambda line: entries_of(_one_cell(line))
+    if not all(re.fullmatch(r'"(?:[^"]|"")*"|[^",;|\t]*', line) for line in lines):
         return None
-    inner = "\n".join(cell[1] or cell[2] or "" for cell in cells if cell)
-    mark = separator or _separator(inner)
+    inner = "\n".join(map(_one_cell, lines))
     if separator:
-        return (lambda line: "".join(_cells(line, UNUSED)).split(mark)) if mark in inner else None
-    return (
-        (lambda line: _cells("".join(_cells(line, UNUSED)), mark))
-        if '"' in file.head and mark in inner
-        else None
-    )
+        return lambda line: _one_cell(line).split(separator)
+    if file.has_quotes and not expect_baskets and (mark := _separator(inner)) in inner:
+        return lambda line: _cells(_one_cell(line), mark)
+    return None
+
+
+def _one_cell(line: str) -> str:
+    return "".join(_cells(line, UNUSED))
 
 
 def _has_bare_quotes(file: TextFile, separator: str) -> bool:
@@ -168,10 +164,8 @@ def _quote_opens_in_a_row(file: TextFile, separator: str, width: int) -> bool:
     return bool((opens & whole[:-1] & whole[1:]).any())
 
 
-def _rows(
-    file: TextFile, separator: str, quoting: bool, unwrap: Callable[[str], list[str]] | None
-) -> Iterator[Row]:
-    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))  # for the whole process
+def _rows(file: TextFile, separator: str, quoting: bool, unwrap: Unwrap | None) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))  # Python has only one
     if unwrap:
         yield from enumerate((unwrap(line.strip()) for line in file.lines()), start=1)
         return

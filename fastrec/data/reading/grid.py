@@ -42,9 +42,13 @@ class Shape:
         return 1 + max(vital, default=0)
 
     def is_remark(self, cells: list[str]) -> bool:
+        """Whether a short row is a total or a footer, and not a line that lacks some fields."""
         said = [cell for cell in map(str.strip, cells) if cell]
-        labelled = len(said) < 2 or re.match(rf"(?i){TOTAL}(?!\w)|.*:$", said[0])
-        return 0 < len(cells) < self.fewest_cells and bool(labelled)
+        if not cells or len(cells) >= len(self.header or ()):
+            return False
+        prose = cells[0].count(" ") > 2 and all(" " not in row[0] for row in self.head[:2])
+        labelled = len(said) < 2 or re.match(rf"(?i){TOTAL}(?!\w)|.*:( |$)", said[0])
+        return prose or (len(cells) < self.fewest_cells and bool(labelled))
 
 
 @dataclass
@@ -100,9 +104,8 @@ class Grid:
                 kind = pa.list_(pa.string())
                 return [pa.chunked_array([pa.array(batch, kind) for batch in batches], kind)]
             chunks = [[pa.array(c, TEXT_CODES) for c in zip(*b, strict=True)] for b in batches]
-            return [
-                pa.chunked_array([c[n] for c in chunks], TEXT_CODES) for n in range(len(positions))
-            ]
+            columns = list(zip(*chunks, strict=True)) or [()] * len(positions)
+            return [pa.chunked_array(column, TEXT_CODES) for column in columns]
 
         def place(row: int) -> str:
             return f"{self.unit} {next(islice(self._body(shape, [], Counter()), row, None))[0]}"
@@ -132,7 +135,7 @@ class Grid:
                 continue
             if shape.header is None:
                 yield line, cells[shape.numbered :]
-            elif len(cells) < fewest and shape.is_remark(cells):
+            elif len(cells) < width and shape.is_remark(cells):
                 left_out[REMARKS] += 1
             elif 0 < len(cells) < fewest or any(map(str.strip, cells[width:])):
                 raise ValueError(

@@ -124,5 +124,7 @@ def without_guests(column: Column, guests: object, of_orders: bool, notes: list[
         nobody[code] = dominant or (of_orders and not (counted and digits[code].as_py() == ""))
     if nobody.any():
         words = column.values.filter(nobody).to_pylist()
-        notes.append(f"the customer ids {words} stand for guests ({option('guests')} overrides)")
+        notes.append(
+            f"the customer ids {words} stand for guests (see the option {option('guests')})"
+        )
     return column.without(nobody)

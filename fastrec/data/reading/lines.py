@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from fastrec.data.grouping import factorize_pairs, first_of
 from fastrec.data.limits import check_lines
-from fastrec.data.reading.choice import MARKS, refusal
+from fastrec.data.reading.choice import GIVEN, MARKS, refusal
 from fastrec.data.reading.column import Column
 from fastrec.data.reading.identifiers import cleaned_ids, one_case_for_addresses, without_guests
 from fastrec.data.reading.lists import Candidate
@@ -22,20 +22,7 @@ from fastrec.engine.sparse import offsets_from
 from fastrec.options import option
 
 _ID_ROLES = ("item", "basket", "customer")
-_ROLES = (
-    *_ID_ROLES,
-    "time",
-    "clock",
-    "name",
-    "quantity",
-    "amount",
-    "price",
-    "store",
-    "till",
-    "visit",
-    "line",
-    "parent",
-)
+_DETAILS = ("name", "quantity", "amount", "price", "store", "till", "visit", "line", "parent")
 
 
 class NoLinesError(ValueError):
@@ -56,9 +43,7 @@ class Lines:
         self.n_read = len(self) + self.left_out.total()
         self.columns: dict[str, Column] = {}
         self.chosen: dict[str, str] = {}
-        self.marks: list[
-            tuple[str, Candidate]
-        ] = []  # every such column counts, not only the surest
+        self.marks: list[tuple[str, Candidate]] = []  # each counts, not only the surest
 
     def __len__(self) -> int:
         return int(self.file_offsets[-1])
@@ -82,6 +67,7 @@ class Lines:
         return ValueError(f"{self.parts[at].place(int(line - offsets[at]))}: {problem}")
 
     def clean_ids(self, keep: np.ndarray, guests: object, of_orders: bool) -> None:
+        """`of_orders` says that the lines have order numbers, beside which 0 may be a guest."""
         from_csv = any(table.is_csv for table in self.tables)
         for role in (role for role in _ID_ROLES if role in self.columns):
             self.columns[role] = cleaned_ids(self.columns[role], role, keep, self.error, from_csv)
@@ -99,15 +85,13 @@ def load_lines(
     lines = Lines(parts, tables, notes)
     check_lines(len(lines), lines.source)
     baskets = [each.column for each in _across(parts, "basket") if len(each.column.values)]
-    for role in _ROLES:
+    for role in (*_ID_ROLES, "time", "clock", *_DETAILS):
         if role == "store" and carts and not baskets:
             continue  # in a list of items, it is left to the caller
         found = [each for each in _across(parts, role) if len(each.column.values)]
         if role == "item" and len(found) > 1:
             found = _likely_items(lines, found, baskets[0] if baskets else None)
-        if found := [
-            each for each in found if role != "name" or each.name not in lines.chosen.values()
-        ]:
+        if found := [each for each in found if each.rank == GIVEN or _suits(lines, role, each)]:
             _, lines.chosen[role], lines.columns[role] = _surest(lines, role, found)
     lines.marks = [(role, each) for role in MARKS for each in _across(parts, role)]
     lines.chosen = {role: name for role, name in lines.chosen.items() if name}
@@ -119,6 +103,15 @@ def load_lines(
     return lines
 
 
+def _suits(lines: Lines, role: str, candidate: Candidate) -> bool:
+    _, name, column = candidate
+    if role == "time" and key(name) == "day" and column.all_numbers:
+        # Small numbers that go up and down are days of the week or of the month.
+        days = column.spread(column.values.cast(pa.float64(), safe=False).to_numpy(), 0)
+        return bool(days.max() > 31 or (np.diff(days[column.filled]) >= 0).all())
+    return role != "name" or not (name in lines.chosen.values() or column.all_numbers)
+
+
 def _across(parts: list[Part], role: str) -> list[Candidate]:
     """A role's candidates over all the parts: those they share, or else each one's surest."""
     each = [part.found.get(role, []) for part in parts]
@@ -126,9 +119,7 @@ def _across(parts: list[Part], role: str) -> list[Candidate]:
         return each[0]
     if role in (*_ID_ROLES, "time") and not all(each):
         lacking = parts[each.index([])].tables[0]
-        problem = (
-            f"unlike the other files it has no {role} column; {option(role, False)} ignores theirs"
-        )
+        problem = f"unlike the others it has no {role} column; {option(role, False)} ignores theirs"
         raise column_error(lacking.name, problem, lacking.header)
     keyed = [{key(name): column for _, name, column in found} for found in each]
     pool = list({key(one.name): one for found in each for one in found}.values())
@@ -168,10 +159,8 @@ def _numbers_lines(column: Column, other: Column, basket: Column | None) -> bool
     column, other, basket = column.take(head), other.take(head), basket.take(head)
     if not (digits := column.matches(r"\d{1,9}")).any() or digits.mean() < 0.5:
         return False
-    numbers = column.text.filter(digits).cast(pa.int64()).to_numpy()
-    if len(column.values) == len(column) > 2 * len(other.values) and np.ptp(numbers) < 10 * len(
-        column
-    ):
+    span = np.ptp(column.text.filter(digits).cast(pa.int64()).to_numpy())
+    if len(column.values) == len(column) > max(2 * len(other.values), span / 10):
         return True
     opens = first_of(np.where(column.filled, basket.codes, -1), len(basket.values))
     firsts = column.where(column.matches("0*(?:0|1|10|10000)"))[opens[opens < len(column)]]
@@ -181,12 +170,8 @@ def _numbers_lines(column: Column, other: Column, basket: Column | None) -> bool
 
 def _surest(lines: Lines, role: str, found: list[Candidate]) -> Candidate:
     """Equally sure columns that differ are an error."""
-    best = found[0]
-    rivals = [
-        each.name
-        for each in found
-        if each.rank == best.rank and not _same(each.column, best.column)
-    ]
+    best, column = found[0], found[0].column
+    rivals = [name for rank, name, each in found if rank == best.rank and _differ(each, column)]
     if rivals and role in (*_ID_ROLES, "time", "quantity"):
         names, choice = listing([best.name, *rivals]), option(role, best.name)
         problem = f"the {role} could be any of {names}: choose, as in {choice}"
@@ -194,5 +179,5 @@ def _surest(lines: Lines, role: str, found: list[Candidate]) -> Candidate:
     return best
 
 
-def _same(a: Column, b: Column) -> bool:
-    return a is b or (a.values.equals(b.values) and np.array_equal(a.codes, b.codes))
+def _differ(a: Column, b: Column) -> bool:
+    return a is not b and not (a.values.equals(b.values) and np.array_equal(a.codes, b.codes))

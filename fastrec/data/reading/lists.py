@@ -15,7 +15,7 @@ from fastrec.data.grouping import gather_rows
 from fastrec.data.ids import id_text
 from fastrec.data.limits import check_lines
 from fastrec.data.reading.choice import Positions, names_a_list
-from fastrec.data.reading.column import Column, is_list, list_sizes
+from fastrec.data.reading.column import Column, is_list, list_sizes, matches
 from fastrec.data.reading.table import Table
 from fastrec.data.reading.words import any_of, roles_of
 from fastrec.engine.sparse import offsets_from
@@ -23,7 +23,7 @@ from fastrec.engine.sparse import offsets_from
 BRACKETED = r"""\[.*\]|\{.*\}|\(['"].*\)"""
 
 _LIST_ENTRY = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,'"][^,]*)""")
-_RECORD = r'\{".*\}|\w+:[^|]*\|\w+:.*'
+_RECORD = r"(?s)[\w ]+:[^|]*\|.*"
 
 
 class Candidate(NamedTuple):
@@ -105,7 +105,7 @@ def _entries(sizes: np.ndarray, columns: list[Column]) -> tuple[np.ndarray, np.n
 
 
 def entries_of(cell: str) -> list[str]:
-    """The entries of text such as "['tea', 'jam']" or "{'tea': 2}". Records stay whole, as JSON."""
+    """The entries of text such as "['tea', 'jam']" or "{'tea': 2}". Records come out packed."""
     if not re.fullmatch(BRACKETED, cell, re.DOTALL):
         return [cell]
     for parse in (json.loads, ast.literal_eval) if ":" in cell or "\\" in cell else ():
@@ -113,35 +113,27 @@ def entries_of(cell: str) -> list[str]:
             value = parse(cell)
             is_record = isinstance(value, dict) and any("item" in roles_of(str(k)) for k in value)
             entries = [value] if is_record else value
-            return [json.dumps(each) if isinstance(each, dict) else str(each) for each in entries]
+            return [_packed(each) if isinstance(each, dict) else str(each) for each in entries]
     return [*map("".join, _LIST_ENTRY.findall(cell[1:-1]))]
+
+
+def _packed(record: dict[str, object]) -> str:
+    return "".join(f"{field}:{id_text(value) or ''}|" for field, value in record.items())
 
 
 def _unpacked(item: Candidate) -> Candidates:
     """The fields of items that are written as records, such as name:Tea|sku:T1|quantity:2."""
     column, found = item.column, Candidates()
-    if not column.is_text or not re.fullmatch(
-        _RECORD, str(column.values[:1].to_pylist()[0] if len(column.values) else "")
-    ):
+    if not matches(column.values[:1].cast(pa.string()), _RECORD).any():
         return found
-    records = [
-        json.loads(text)
-        if text.startswith('{"')
-        else dict(f.partition(":")[::2] for f in text.split("|"))
-        for text in column.values.to_pylist()
-    ]
+    cells = column.values.to_pylist()
+    records = [dict(field.partition(":")[::2] for field in cell.split("|")) for cell in cells]
     for field in dict.fromkeys(name for record in records for name in record):
-        roles = roles_of(f"items.{field}") | (
-            {"quantity": 0} if "quantity" in roles_of(field) else {}
-        )
+        roles = roles_of(f"items.{field}")
         for role in roles.keys() & {"item", "name", "quantity"}:
-            values = Column.of(
-                pa.array([id_text(each.get(field)) for each in records], pa.string())
-            )
-            spread = Column(column.spread(values.codes, -1), values.values)
-            found.setdefault(role, []).append(
-                Candidate(roles[role], f"{item.name}: {field}", spread)
-            )
+            values = Column.of(pa.array([each.get(field) for each in records], pa.string()))
+            lines = Column(column.spread(values.codes, -1), values.values)
+            found.setdefault(role, []).append(Candidate(roles[role], field, lines))
     return {role: sorted(each, key=lambda one: one.rank) for role, each in found.items()}
 
 

@@ -10,7 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastrec.data.grouping import compact
-from fastrec.data.reading.choice import MARKS, candidates, names_a_list, refusal, roles_in
+from fastrec.data.reading.choice import (
+    MARKS,
+    all_differ,
+    candidates,
+    names_a_list,
+    refusal,
+    roles_in,
+)
 from fastrec.data.reading.column import Column
 from fastrec.data.reading.identifiers import cleaned_ids
 from fastrec.data.reading.lists import Candidate, Candidates, one_item_a_line
@@ -87,9 +94,7 @@ def _kind(table: Table, options: Options) -> str:
         return "orders" if "basket" in roles else "lines" if table.header[:1] == ["#1"] else "other"
     if roles & {"basket", "customer"} or any(map(names_a_list, table.header)):
         return "lines"
-    once_each = any(
-        len(set(s := table.sample(at))) == len(s) for at in range(len(table.header))[:3]
-    )
+    once_each = any(all_differ(table.sample(at)) for at in range(len(table.header))[:3])
     return "other" if once_each else "lines"
 
 

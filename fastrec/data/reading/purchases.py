@@ -67,20 +67,13 @@ def data_lines(lines: Lines) -> np.ndarray:
 def drop_components(lines: Lines, keep: np.ndarray) -> None:
     """Magento writes a product's variant, or a bundle's parts, as lines under the product's own."""
     parent, line = (lines.columns.pop(role, None) for role in ("parent", "line"))
-    lines.chosen = {
-        role: name for role, name in lines.chosen.items() if role not in ("parent", "line")
-    }
+    lines.chosen.pop("line", None)
     if parent and line and (basket := lines.columns.get("basket")):
-        ids = Column.concat(
-            [
-                each.mapped(pc.replace_substring_regex(each.text, r"\.0$", ""))
-                for each in (line, parent)
-            ]
-        )
+        ids = Column.concat([line, parent])
+        ids = ids.mapped(pc.replace_substring_regex(ids.text, r"\.0$", ""))
         own, above = factorize_pairs(np.tile(basket.codes, 2), ids.codes)[0].reshape(2, -1)
-        lines.leave_out(
-            keep, np.isin(above, own) & (above != own) & parent.filled, "parts of another line"
-        )
+        parts = np.isin(above, own) & (above != own) & parent.filled
+        lines.leave_out(keep, parts, "parts of another line")
 
 
 def _measure(lines: Lines) -> str:

@@ -73,20 +73,16 @@ def read_in_full(source: Any, options: Options, prices: bool = False) -> Reading
     with ExitStack() as cleanup:
         lines = load_lines(source, options, cleanup, prices=prices)
         if "item" not in lines.columns:
-            raise ValueError(
-                f"{lines.source}: the item column is blank: give another as {option('item')}"
-            )
+            advice = f"name another with the option {option('item')}"
+            raise ValueError(f"{lines.source}: the item column is blank: {advice}")
         real = purchases.data_lines(lines)
         keep = real.copy()
         lines.leave_out(keep, ~lines.columns["item"].filled, "no item")
         purchases.drop_components(lines, keep)
         statuses = Statuses(lines, options)
         refunds = statuses.drop_events(keep)
-        of_orders = "basket" in lines.chosen and lines.tables[0].header != TO_FRAME
-        per_customer = "visit" in lines.columns and lines.chosen["visit"] == lines.chosen.get(
-            "basket"
-        )
-        lines.clean_ids(keep, options.get("guests"), of_orders and not per_customer)
+        exported = lines.chosen.get("basket") != "visit" and lines.tables[0].header != TO_FRAME
+        lines.clean_ids(keep, options.get("guests"), exported and "basket" in lines.chosen)
         returns = purchases.take_returns(lines, keep) | refunds
 
         runs = find_runs(lines, real, keep, options)
@@ -160,14 +156,9 @@ def _assemble(
             f"is the right column taken as {option('basket')}?",
         )
     names = item_names(lines, keep, item_codes, len(items), bool(options.get("name")))
-    report = Report(
-        lines.source,
-        lines.n_read,
-        lines.chosen | statuses.columns,
-        dict(lines.left_out),
-        tuple(lines.notes),
-        statuses.kept(keep),
-    )
+    columns, notes = lines.chosen | statuses.columns, tuple(lines.notes)
+    left_out, kept_statuses = dict(lines.left_out), statuses.kept(keep)
+    report = Report(lines.source, lines.n_read, columns, left_out, notes, kept_statuses)
     store_codes, stores = _stores(lines, runs, run_basket, run_basket[first[order]])
     baskets = Baskets(
         offsets=offsets,

@@ -34,9 +34,10 @@ def by_time(seconds: np.ndarray, customers: np.ndarray, n_customers: int) -> np.
 def check_last_dates(lines: Lines, times: np.ndarray, first_lines: np.ndarray) -> None:
     """Models take the last date for today, so a few dates far beyond the rest are an error."""
     n, gaps = len(times), np.diff(times.view(np.int64))
-    if n < 3 or times[n // 2] < np.datetime64("1973"):  # plain counts are no dates
+    future = int(np.count_nonzero(times > np.datetime64("now")))
+    few = max(n // 100, min(3, (n - 1) // 2), future * (2 * future <= n))
+    if not few or times[(n - 1) // 2] < np.datetime64("1973"):  # plain counts are no dates
         return
-    few = max(1, n // 100, min(3, (n - 1) // 2))
     usual = gaps[n // 100 : -few].max(initial=0)
     if (far := gaps[-few:] > max(10 * usual, (90 if n >= 100 else 365) * DAY)).any():
         at = n - few + int(far.argmax())
@@ -77,12 +78,9 @@ def _visit_numbers(
         return None
     apart = lines.chosen.get("visit") not in (None, lines.chosen.get("basket"))
     shared = 10 * len(column.values) < 9 * len(customers)
-    if (
-        not (apart or shared)
-        or np.isnan(
-            visits := column.take(first_lines).spread(numbers(column.take(first_lines)), np.nan)
-        ).any()
-    ):
+    if not (apart or shared):
+        return None
+    if np.isnan(visits := np.append(numbers(column), np.nan)[column.codes[first_lines]]).any():
         return None
     order = np.lexsort((visits, customers))
     steps = np.diff(visits[order])[~run_starts(customers[order])[1:]]

@@ -43,14 +43,8 @@ class Statuses:
                 found = [mark.column.matches(re.escape(status.strip())) for mark in self._marks]
                 if not any(each.any() for each in found):
                     known = listing(v for mark in self._marks for v in mark.column.text.to_pylist())
-                    hint = (
-                        f"those are {known}"
-                        if known
-                        else f"name their column with {option('status')}"
-                    )
-                    raise OptionError(
-                        name, f"lists {status!r}, which is not among the statuses: {hint}"
-                    )
+                    hint = known or f"none, until the option {option('status')} names a column"
+                    raise OptionError(name, f"lists {status!r}, but the statuses are {hint}")
                 for mark, named in zip(self._marks, found, strict=True):
                     mark.verdicts[named] = verdict
         self._marks = [m for m in self._marks if m.role != "bought" or m.verdicts.any()]
@@ -63,10 +57,9 @@ class Statuses:
         for mark in (mark for mark in self._marks if mark.role in ("event", "bought")):
             refunds |= mark.column.where(mark.verdicts == REFUND) & keep
             self._leave_out(mark, keep)
-            in_log = np.repeat(
-                np.logical_or.reduceat(mark.column.filled, offsets[:-1]), np.diff(offsets)
-            )
-            self._lines.leave_out(keep, in_log & ~mark.column.filled, f"{mark.name!r} is blank")
+            logs = np.logical_or.reduceat(mark.column.filled, offsets[:-1])  # the files with it
+            blank = np.repeat(logs, np.diff(offsets)) & ~mark.column.filled
+            self._lines.leave_out(keep, blank, f"{mark.name!r} is blank")
         for mark in (mark for mark in self._marks if mark.role == "kind"):
             refunds |= mark.column.where(mark.verdicts == REFUND) & keep
         return refunds
@@ -116,9 +109,8 @@ class Statuses:
     ) -> None:
         """A refund is final, so an export that still has the line as paid is the older one."""
         known = (runs.customer >= 0) & (runs.order >= 0)
-        order = np.where(
-            known, factorize_pairs(runs.order, runs.customer)[0] + len(runs), run_basket
-        )
+        numbered = factorize_pairs(runs.order, runs.customer)[0] + len(runs)
+        order = np.where(known, numbered, run_basket)
         entry, n = factorize_pairs(order[runs.of_line], self._lines.columns["item"].codes)
         file, undone_in = runs.file[runs.of_line], np.full(n, -1)
         undone_in[entry[undone]] = file[undone]
@@ -138,26 +130,21 @@ def _judged(role: str, candidate: Candidate) -> _Mark:
     words = pc.replace_substring_regex(column.text, r"(\p{Ll})(\p{Lu})", r"\1 \2")
     words = pc.utf8_trim(pc.replace_substring_regex(words, r"[^\pL\pN]+", " "), " ")
     # A bare "type" may be the product's, such as draft beer, so only its whole value counts.
-    around = "{}" if role == "kind" and rank > 0 else "(?:.* )?(?:{})(?: .*)?"
+    around = "{}" if role == "kind" and rank > 0 else "(?:.* )?{}(?: .*)?"
 
-    def says(kind: str) -> np.ndarray:
-        return matches(words, around.format(any_of(kind)))
+    def says(*kinds: str) -> np.ndarray:
+        """Whether a value has a word of each kind, one right after the other."""
+        return matches(words, around.format(" ".join(f"(?:{any_of(kind)})" for kind in kinds)))
 
     yes, no = column.matches(any_of("yes")), column.matches(any_of("no", "missing"))
     bought, browsed = matches(words, any_of("purchase")), matches(words, any_of("browsing"))
-    reversal = says("returned") | says("cancelled")
-    # "Refund rejected" and "partially refunded" leave the sale as it was.
-    stands = reversal & (says("standing") | (says("returned") & says("unfinished")))
-    verdicts = np.select(
-        [
-            stands,
-            says("returned") & (role in ("event", "kind")),
-            reversal,
-            says("unfinished") | browsed,
-        ],
-        [SALE, REFUND, UNDONE, NO_SALE],
-        SALE,
-    )
+    verdicts = np.where(says("unfinished") | browsed, NO_SALE, SALE)
+    verdicts[says("cancelled")] = UNDONE
+    verdicts[says("returned")] = REFUND if role in ("event", "kind") else UNDONE
+    # "Partially refunded", "not cancelled" and "refund rejected" leave the sale as it was.
+    for kind in ("returned", "cancelled"):
+        verdicts[says("partly", kind) | says(kind, "partly") | says("not", kind)] = SALE
+    verdicts[says("returned", "unfinished") | (says("cancelled") & says("cleared"))] = SALE
     if role == "event" or (role in ("status", "kind") and bought.any() and browsed.sum() > 1):
         role, verdicts = "event", np.select([bought, verdicts == REFUND], [SALE, REFUND], NO_SALE)
     elif role == "bought":  # a label may also be a brand or a class

@@ -45,7 +45,7 @@ class TextFile:
                 self.n_lines += breaks - (ended and not block)
         self.encoding = encoding or _encoding(name, head, foreign)
         self.head = head.decode(self.encoding, errors="ignore").lstrip("\ufeff")
-        note = f"the encoding seems to be {self.encoding} ({option('encoding')} overrides)"
+        note = f"the encoding seems to be {self.encoding} (see the option {option('encoding')})"
         self.notes = [] if encoding or self.encoding.startswith("utf") else [note]
 
     def lines(self) -> Iterator[str]:
@@ -55,7 +55,7 @@ class TextFile:
         except UnicodeError:
             raise ValueError(
                 f"{self.name} is not all in the encoding {self.encoding}: save it again as UTF-8, "
-                f"or give the right one as {option('encoding')}"
+                f"or name the right one with the option {option('encoding')}"
             ) from None
 
     def parse(

@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 
 from fastrec.data.ids import EXACT_FLOAT_LIMIT, id_text
 from fastrec.data.limits import MAX_NESTING, check_columns, check_lines, check_nesting
+from fastrec.data.reading.choice import names_a_list
 from fastrec.data.reading.column import is_list, list_sizes
 from fastrec.data.reading.table import HEAD_ROWS, Table
 from fastrec.data.reading.text import TextFile
@@ -41,6 +42,8 @@ def frame_table(frame: pd.DataFrame, name: str = "the frame") -> Table:
         return [_to_arrow(frame.iloc[rows, at], name) for at in positions]
 
     head = columns(slice(HEAD_ROWS), range(frame.shape[1]))
+    for at in (at for at, each in enumerate(head) if pa.types.is_null(each.type)):
+        head[at] = columns(slice(None), [at])[0][:HEAD_ROWS]  # its type shows only further down
     schema = pa.schema(zip(map(str, frame.columns), (each.type for each in head), strict=True))
     return _table(name, schema, lambda: head, lambda at: columns(slice(None), at))
 
@@ -51,18 +54,13 @@ def parquet_table(name: str, path: Path) -> Table:
     check_lines(metadata.num_rows, name)
 
     def head() -> list[pa.Array]:
-        return list(
-            next(pq.ParquetFile(path).iter_batches(HEAD_ROWS), schema.empty_table()).columns
-        )
+        batches = pq.ParquetFile(path).iter_batches(HEAD_ROWS)
+        return list(next(batches, schema.empty_table()).columns)
 
     def load(positions: list[int]) -> list[pa.ChunkedArray]:
         names = [schema.names[at] for at in positions]
-        return list(
-            pq.ParquetFile(path, metadata=metadata, read_dictionary=names)
-            .read(names)
-            .select(names)
-            .columns
-        )
+        table = pq.ParquetFile(path, metadata=metadata, read_dictionary=names).read(names)
+        return [table.column(each) for each in names]
 
     return _table(name, schema, head, load)
 
@@ -111,12 +109,13 @@ def _unwrapped(document: Any, depth: int = 0) -> list[Any]:
     if isinstance(document, dict) and depth < MAX_NESTING and not _names_an_order(document):
         inner = (_unwrapped(v, depth + 1) for v in document.values() if isinstance(v, dict | list))
         for records in sorted(filter(None, inner), key=len, reverse=True):
-            if isinstance(first := records[0], list):
-                if any(records is each for each in document.values()):
-                    return records
-            elif _names_an_order(first) or (
-                "id" not in document and list in map(type, first.values())
-            ):
+            first = records[0]
+            if isinstance(first, list):
+                wraps = any(records is each for each in document.values())
+            else:
+                nests = "id" not in document and list in map(type, first.values())
+                wraps = nests or _names_an_order(first)
+            if wraps:
                 return records
     return [document]
 
@@ -128,13 +127,22 @@ def _names_an_order(record: dict[str, Any]) -> bool:
 def _fields(records: list[dict[Any, Any]], source: str, depth: int) -> dict[str, pa.Array]:
     """A column for each key. Of very many keys, those that few records share are passed over."""
     counts = Counter(chain.from_iterable(records))
-    names = [
-        n
-        for n in counts
-        if len(counts) <= _MOST_FIELDS or 100 * counts[n] > len(records) + 100 or roles_of(str(n))
-    ]
+    fewest = 1 if len(counts) <= _MOST_FIELDS else 2 + len(records) // 100
+    names = [name for name in counts if counts[name] >= fewest or roles_of(str(name))]
     check_columns(len(names), source)
-    return {str(n): _to_arrow([each.get(n) for each in records], source, depth) for n in names}
+    columns: dict[str, list[Any]] = {
+        str(name): [each.get(name) for each in records] for name in names
+    }
+    for name in filter(names_a_list, columns):
+        columns[name] = [[*v] if _counts_items(v) else v for v in columns[name]]
+    return {name: _to_arrow(values, source, depth) for name, values in columns.items()}
+
+
+def _counts_items(value: object) -> bool:
+    """Whether a value is like {"tea": 2, "jam": 1}."""
+    if not isinstance(value, dict) or any("item" in roles_of(f"items.{key}") for key in value):
+        return False
+    return all(str(units).isdigit() for units in value.values())
 
 
 def _to_arrow(values: Any, source: str, depth: int = 0) -> pa.Array:
@@ -145,28 +153,26 @@ def _to_arrow(values: Any, source: str, depth: int = 0) -> pa.Array:
         return pa.array(np.asarray(values) if is_sparse else values, from_pandas=True)
     kinds = set(map(type, values))
     if any(issubclass(kind, _COLLECTIONS) for kind in kinds):
-        lists = [v if isinstance(v, _COLLECTIONS) else [v] for v in values]
+        lists = [v if isinstance(v, _COLLECTIONS) else [None if v is False else v] for v in values]
         if any(isinstance(v, _COLLECTIONS) and len(v) for v in values):
             entries = _to_arrow(list(chain.from_iterable(lists)), source, depth + 1)
-            return pa.LargeListArray.from_arrays(
-                offsets_from(np.array([*map(len, lists)])), entries
-            )
-        values = [next(iter(each), None) for each in lists]
+            offsets = offsets_from(np.array([*map(len, lists)]))
+            return pa.LargeListArray.from_arrays(offsets, entries)
+        values = [None if isinstance(v, _COLLECTIONS) else v for v in values]
     if any(issubclass(kind, dict) for kind in kinds):
-        records = [
-            v if isinstance(v, dict) else {"id": v} if _text(v) and v is not False else {}
-            for v in values
-        ]
-        fields = _fields(records, source, depth + 1)
-        return (
-            pa.StructArray.from_arrays([*fields.values()], [*fields])
-            if fields
-            else pa.nulls(len(records))
-        )
+        fields = _fields([*map(_as_record, values)], source, depth + 1)
+        fields = fields or {"id": pa.nulls(len(values))}
+        return pa.StructArray.from_arrays([*fields.values()], [*fields])
     if bool not in kinds:
         with suppress(pa.ArrowException, OverflowError, TypeError):
             return pa.array(values, from_pandas=True)
     return pa.array([*map(_text, values)], pa.string())
+
+
+def _as_record(value: object) -> dict[Any, Any]:
+    if isinstance(value, dict):
+        return value
+    return {"id": value} if value is not False and _text(value) else {}
 
 
 def _text(cell: object) -> str | None:
@@ -197,9 +203,7 @@ def _table(
     def load(positions: list[int]) -> list[pa.ChunkedArray]:
         origins = sorted({leaves[at][0] for at in positions})
         loaded = {
-            (origin, leaf): array
-            if isinstance(array, pa.ChunkedArray)
-            else pa.chunked_array([array])
+            (origin, leaf): pa.chunked_array(getattr(array, "chunks", [array]), array.type)
             for origin, column in zip(origins, fetch(origins), strict=True)
             for leaf, array in _leaves(names[origin], column)
         }
