@@ -250,6 +250,12 @@ def test_orders_and_their_lines_in_two_tables(write, contents, tmp_path_factory)
     assert list(read(paths, customer="status", item="sku").customers) == ["canceled", "paid"]
 
 
+def test_lines_under_unusual_names_are_not_passed_over(write):
+    paths = [write("order,item\n1,a\n"), write("who,what\nx,a\nx,b\ny,a\n", "feb.csv")]
+    with pytest.raises(ValueError, match=r"feb\.csv: no column has a usual name"):
+        read(paths)
+
+
 def test_a_partitioned_folder_with_clutter(tmp_path, items):
     days = ["2024-01-02", "2024-01-01", "2024-01-03"]
     table = pa.table(

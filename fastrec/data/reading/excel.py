@@ -50,9 +50,7 @@ def excel_tables(name: str, path: Path, options: Options, expect_baskets: bool) 
             f"{name}: the orders could be in any of the sheets {listing(likely or tables)}. "
             f"Name one or several, as in {option('sheet', next(iter(likely or tables)))}"
         )
-    return [
-        table for title, table in tables.items() if title in likely or table.header != ["items"]
-    ]
+    return [tables[title] for title in tables if title in likely or "basket" in roles[title]]
 
 
 def _check_extent(name: str, path: Path) -> None:

@@ -90,12 +90,14 @@ def _sampled(group: list[Table]) -> Table:
 
 def _kind(table: Table, options: Options) -> str:
     roles = roles_in(table, options)
-    if "item" not in roles:
-        return "orders" if "basket" in roles else "lines" if table.header[:1] == ["#1"] else "other"
-    if roles & {"basket", "customer"} or any(map(names_a_list, table.header)):
+    if "item" not in roles and "basket" in roles:
+        return "orders"
+    if "item" in roles and ("basket" in roles or "customer" in roles):
         return "lines"
+    # Products and customers come once each. Any other table may be lines under unusual names.
     once_each = any(all_differ(table.sample(at)) for at in range(len(table.header))[:3])
-    return "other" if once_each else "lines"
+    headless = table.header[:1] == ["#1"] or any(map(names_a_list, table.header))
+    return "other" if once_each and not headless else "lines"
 
 
 def _load(
