@@ -229,7 +229,7 @@ def test_numbers_between_spaces(write):
         (HEADER + "\n1,2,2024-01-01,milk,0,\n", "no purchases"),
         ("who,what\nann,milk\nbob,tea\n", "item.*'who', 'what'"),
         ("Report\nwho,what\nann,milk\nbob,tea\n", "item.*'who', 'what'"),
-        ("u1,milk\nu1,tea\nu2,milk\n", "item"),
+        ("u1,milk\nu1,tea\nu2,milk\n", "basket='#1' and item='#2'"),
         ("item,quantity\nmilk,1\n", "basket"),
         ("order,item_id,article_id\n1,a,b\n", "'item_id', 'article_id'.*item"),
         (CLEAN.replace("NA", "nuts, salted"), "line 4: 7 fields"),

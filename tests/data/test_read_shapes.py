@@ -160,6 +160,8 @@ def test_a_stray_quote_in_an_unused_column_merges_no_rows(write):
         (["7", "Unknown", "CASH", "undefined", "Guest Customer"], ["7"]),
         (["0", "7", "0", "12"], ["7", "12"]),
         (["0", "1", "2", "0"], ["0", "1", "2"]),
+        (["0", "0"], ["0"]),
+        (["0"] * 100, []),
         (["ab", "AB"], ["AB", "ab"]),
     ],
 )

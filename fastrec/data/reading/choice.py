@@ -195,8 +195,8 @@ def refusal(table: Table, options: Options, lacking: str) -> ValueError:
 
     bare = header[:1] == ["#1"] or all(map(str.isdigit, header))
     names = {role: f"#{at + 1}" if bare else header[at] for role, at in guesses.items()}
-    problem = "there is no header" if bare else f"no column has a usual name for the {lacking}"
-    problem += f": give the {'place' if bare else 'name'} of one with the option {option(lacking)}"
+    problem = f"no column has a usual name for the {lacking}: use the option {option(lacking)}"
+    problem = "there is no header: give the columns' places" if bare else problem
     if lacking in names:
         problem += f", as in {' and '.join(option(*each) for each in names.items())}"
     if bare and len(ids) == len(header):

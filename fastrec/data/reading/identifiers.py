@@ -121,6 +121,7 @@ def without_guests(column: Column, guests: object, of_orders: bool, notes: list[
         dominant = lines[code] >= 10 * max(np.delete(lines, code).max(), 2) and len(lines) > 6
         low = [str(n) for n in range(1, min(len(digits), 20))]
         counted = 2 * np.count_nonzero(pc.is_in(digits, pa.array(low, pa.string()))) > len(low)
+        counted |= len(digits) == 1 and lines[code] < 100  # one customer's own history
         nobody[code] = dominant or (of_orders and not (counted and digits[code].as_py() == ""))
     if nobody.any():
         words = column.values.filter(nobody).to_pylist()
