@@ -18,6 +18,7 @@ for command in (
     fit.fit,
     recommend.recommend,
     recommend.similar,
+    recommend.bought_with,
     tune.tune,
     reproduce.reproduce,
 ):

@@ -15,7 +15,8 @@ from fastrec.engine.sparse import Csr
 from fastrec.models.base import Model, Scorer
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.queries import Queries
-from fastrec.models.vectors import cosine_scorer
+from fastrec.models.related import Evidence, Related
+from fastrec.models.vectors import by_cosine
 from fastrec.models.visits import Visits
 from fastrec.options import check_number, check_whole
 
@@ -96,5 +97,5 @@ class ALS(Model[Factorization]):
 
         return scores
 
-    def _similar(self, learned: Factorization, scorer: Scorer) -> Scorer:
-        return cosine_scorer(learned.item_factors)
+    def _similar(self, learned: Factorization, scorer: Scorer, evidence: Evidence) -> Related:
+        return by_cosine(learned.item_factors)

@@ -18,6 +18,14 @@ from fastrec.models import storage
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.history import merge_customers
 from fastrec.models.queries import Queries
+from fastrec.models.related import (
+    Evidence,
+    ProductLists,
+    Related,
+    by_cart_of_one,
+    or_else,
+    with_evidence,
+)
 from fastrec.models.settings import Configurable
 from fastrec.models.visits import Visits
 from fastrec.options import OptionError
@@ -43,7 +51,7 @@ class Fitted(NamedTuple, Generic[State]):
     catalogue: Catalogue
     learned: State
     scorer: Scorer
-    similar: Scorer
+    lists: ProductLists
 
 
 @dataclass(eq=False, repr=False)
@@ -81,9 +89,17 @@ class Model(Configurable, Generic[State]):
             raise OptionError("boost", f"{problem}, and this model is {type(self).__name__}")
         return bonus_of(self.catalogue, boost)
 
-    def _similar(self, learned: State, scorer: Scorer) -> Scorer:
-        """How `similar_items` scores a guest's cart of one item."""
-        return scorer
+    def _similar(self, learned: State, scorer: Scorer, evidence: Evidence) -> Related:
+        """How `similar_items` scores."""
+        return by_cart_of_one(scorer, evidence.n_items)
+
+    def _bought_with(self, learned: State, scorer: Scorer, evidence: Evidence) -> Related:
+        """How `bought_with` scores."""
+        return evidence.bought_with
+
+    def _without_baskets(self, learned: State, scorer: Scorer, evidence: Evidence) -> Related:
+        """The same for a file that holds no baskets, by the best evidence that it does hold."""
+        return or_else(evidence.bought_with, self._similar(learned, scorer, evidence))
 
     def _describe(self, learned: State, visits: Visits) -> State:
         """The state with rows for the customers of other visits, in place of its own.
@@ -105,7 +121,10 @@ class Model(Configurable, Generic[State]):
 
     def _install(self, catalogue: Catalogue, learned: State) -> Self:
         scorer = self._scorer(learned, catalogue)
-        self._fitted = Fitted(catalogue, learned, scorer, self._similar(learned, scorer))
+        known = learned, scorer, Evidence(catalogue)
+        bought_with = self._without_baskets if catalogue.baskets is None else self._bought_with
+        lists = ProductLists(self._similar(*known), bought_with(*known))
+        self._fitted = Fitted(catalogue, learned, scorer, lists)
         return self
 
     @property
@@ -289,18 +308,48 @@ class Model(Configurable, Generic[State]):
         where_not: Conditions | None = None,
         max_per: Mapping[str, int] | None = None,
     ) -> Recommendations:
-        """The items most like one item. The options are those of `recommend`."""
-        catalogue, _, _, similar = self._state
-        if item not in catalogue.items:
-            raise ValueError(f"the model does not know the item {item!r}")
+        """The `n` items most like one item: what to offer instead of it.
 
-        def job(queries: Queries, request: Request) -> ranking.Job:
-            return scoring_job(similar, queries, len(catalogue.items), self._item_cost, None)
+        The options are those of `recommend`. An item for which there is no evidence is left out,
+        so the list may be short.
 
+            model.similar_items("spaghetti", 5).items
+        """
         request = Request(
             [[item]], None, n, exclude, candidates, "allow", sold_within, where, where_not, max_per
         )
-        return answer(catalogue, request, job)
+        return self._product_list(self._state.lists.similar, item, request)
+
+    def bought_with(
+        self,
+        item: Id,
+        n: int = 10,
+        exclude: Items | None = None,
+        candidates: Items | None = None,
+        sold_within: float | None = None,
+        *,
+        where: Conditions | None = None,
+        where_not: Conditions | None = None,
+        max_per: Mapping[str, int] | None = None,
+    ) -> Recommendations:
+        """The `n` items that go with one item: those that share its baskets, beyond chance.
+
+        The options are those of `recommend`. An item for which there is no evidence is left out,
+        so the list may be short.
+
+            model.bought_with("spaghetti", 5).items
+        """
+        request = Request(
+            [[item]], None, n, exclude, candidates, "allow", sold_within, where, where_not, max_per
+        )
+        return self._product_list(self._state.lists.bought_with, item, request)
+
+    def _product_list(self, related: Related, item: Id, request: Request) -> Recommendations:
+        catalogue = self.catalogue
+        if (code := catalogue.items.code(item)) < 0:
+            raise ValueError(f"the model does not know the item {item!r}")
+        job = ranking.Job(lambda *_: with_evidence(related(code)), [0, 1], len(catalogue.items))
+        return answer(catalogue, request, lambda *_: job)
 
     def with_history(self, baskets: Baskets, replace: bool = False) -> Self:
         """A copy that also knows the customers of `baskets`, without fitting again.

@@ -7,14 +7,23 @@ import numpy as np
 from fastrec._kernels import native
 from fastrec.engine.similarity import similarity
 from fastrec.engine.sparse import diagonal
-from fastrec.models.base import Learned, Model, Scorer
+from fastrec.models.base import Learned, Model, Scorer, State
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.records import ItemsByItems
+from fastrec.models.related import Evidence, Related, by_rows
 from fastrec.models.visits import Visits
 
 
 @dataclass(eq=False, repr=False)
-class Popularity(Model[Learned]):
+class IgnoresCart(Model[State]):
+    """A model whose scores say nothing of how items relate. Similar items have the same buyers."""
+
+    def _similar(self, learned: State, scorer: Scorer, evidence: Evidence) -> Related:
+        return evidence.same_buyers
+
+
+@dataclass(eq=False, repr=False)
+class Popularity(IgnoresCart[Learned]):
     """Offers the best sellers: an item's score is its number of training lines."""
 
     def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
@@ -22,7 +31,7 @@ class Popularity(Model[Learned]):
 
 
 @dataclass(eq=False, repr=False)
-class PersonalFrequency(Model[Learned]):
+class PersonalFrequency(IgnoresCart[Learned]):
     """Offers what the customer buys most: an item's score is their own lines of it."""
 
     def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
@@ -51,3 +60,6 @@ class BoughtTogether(Model[Cosines]):
     def _scorer(self, learned: Cosines, catalogue: Catalogue) -> Scorer:
         table, history = native.Table(learned.similarity), catalogue.log_history(self.threads)
         return lambda queries: native.Sums(queries.carts_or(history), table)
+
+    def _without_baskets(self, learned: Cosines, scorer: Scorer, evidence: Evidence) -> Related:
+        return by_rows(learned.similarity)

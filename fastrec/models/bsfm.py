@@ -13,8 +13,9 @@ from fastrec.engine.ranking import as_array
 from fastrec.models.base import Model, Scorer
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.queries import Queries
+from fastrec.models.related import Evidence, Related
 from fastrec.models.tuples import TupleSampler, positive_pmi
-from fastrec.models.vectors import cosine_scorer
+from fastrec.models.vectors import by_cosine
 from fastrec.models.visits import Visits
 from fastrec.options import OptionError, check_choice, check_flag, check_number, check_whole
 
@@ -135,5 +136,5 @@ class BSFM(Model[Parameters]):
 
         return scores
 
-    def _similar(self, learned: Parameters, scorer: Scorer) -> Scorer:
-        return cosine_scorer(learned.target_vectors[:, :-1])
+    def _similar(self, learned: Parameters, scorer: Scorer, evidence: Evidence) -> Related:
+        return by_cosine(learned.target_vectors[:, :-1])

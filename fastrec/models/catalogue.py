@@ -15,6 +15,7 @@ from fastrec.data.ids import Ids, as_list
 from fastrec.data.items import ItemTable, TextAttribute
 from fastrec.data.shapes import Shape
 from fastrec.engine.sparse import Csr, log1p
+from fastrec.models.kept_baskets import KeptBaskets
 from fastrec.models.queries import Queries
 from fastrec.models.stores import UsualStores
 from fastrec.models.visits import Visits, days_of, lines_of
@@ -42,12 +43,15 @@ class Catalogue:
     customers: Ids
     history: Annotated[Csr, Shape("customers", "items", low=1)]  # lines
     stores: UsualStores
+    baskets: KeptBaskets | None  # format version 1 kept none
 
     def __post_init__(self) -> None:
         if self.history.height != len(self.customers):
             raise ValueError("the customers and their histories differ in number")
         if not 0 < len(self.popularity) <= len(self.item_table):
             raise ValueError("the items and their sales differ in number")
+        if self.baskets is not None:
+            self.baskets.check(len(self.popularity))
 
     @classmethod
     def of(
@@ -66,8 +70,9 @@ class Catalogue:
         if visits.days is not None:
             idle_days = last_sold.max() - last_sold[order]
             idle_days = np.pad(idle_days, unsold, constant_values=_NEVER_SOLD)
-        stores = UsualStores.of(baskets)
-        return cls(table, popularity, idle_days, baskets.customers, visits.history, stores), visits
+        customers, history = baskets.customers, visits.history
+        stores, kept = UsualStores.of(baskets), KeptBaskets.of(visits.baskets)
+        return cls(table, popularity, idle_days, customers, history, stores, kept), visits
 
     @cached_property
     def items(self) -> Ids:

@@ -20,7 +20,8 @@ from fastrec.models.catalogue import Catalogue
 from fastrec.models.queries import Queries
 from fastrec.models.random_walk import check_walk
 from fastrec.models.records import ItemsByItems
-from fastrec.models.vectors import cosine_scorer
+from fastrec.models.related import Evidence, Related, by_cart_of_one
+from fastrec.models.vectors import by_cosine
 from fastrec.models.visits import Visits
 from fastrec.options import check_choice, check_flag, check_number
 
@@ -135,7 +136,7 @@ class ItemCF(Model[WeightedSimilarity]):
 
         return scores
 
-    def _similar(self, learned: WeightedSimilarity, scorer: Scorer) -> Scorer:
+    def _similar(self, learned: WeightedSimilarity, scorer: Scorer, evidence: Evidence) -> Related:
         if isinstance(learned.similarity, FactoredSimilarity):
-            return cosine_scorer(learned.similarity.target_factors)
-        return self._cart_scorer(learned)
+            return by_cosine(learned.similarity.target_factors)
+        return by_cart_of_one(self._cart_scorer(learned), evidence.n_items)

@@ -22,7 +22,8 @@ def from_version_1(model: str, catalogue: Fields, learned: Fields) -> tuple[Fiel
         from fastrec.models.ranker import migration
 
         learned = migration.from_version_1(learned, catalogue["history"])
-    return catalogue | {"item_table": table, "stores": stores}, _LEARNED.get(model, dict)(learned)
+    catalogue |= {"item_table": table, "stores": stores, "baskets": None}
+    return catalogue, _LEARNED.get(model, dict)(learned)
 
 
 def _als(old: Fields) -> Fields:

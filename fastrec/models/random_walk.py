@@ -7,6 +7,7 @@ from fastrec.engine.walk import SOLVERS, walk_matrix
 from fastrec.models.base import Model, Scorer
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.records import ItemsByItems
+from fastrec.models.related import Evidence, Related, by_rows, or_else
 from fastrec.models.visits import Visits
 from fastrec.options import check_choice, check_number
 
@@ -42,6 +43,11 @@ class RandomWalk(Model[Walk]):
     def _scorer(self, learned: Walk, catalogue: Catalogue) -> Scorer:
         table, history = native.Table(learned.walk_matrix), catalogue.log_history(self.threads)
         return lambda queries: native.Sums(queries.carts_or(history), table)
+
+    def _without_baskets(self, learned: Walk, scorer: Scorer, evidence: Evidence) -> Related:
+        walks, sales = by_rows(learned.walk_matrix), evidence.catalogue.popularity
+        # Most walks end at a best seller.
+        return or_else(evidence.bought_with, lambda item: walks(item) / (sales + 1) ** 0.5)
 
 
 def check_walk(alpha: float, damping: float) -> None:

@@ -20,6 +20,7 @@ from fastrec.engine.rules import (
 from fastrec.engine.sparse import Csr
 from fastrec.models.base import Model, Scorer
 from fastrec.models.catalogue import Catalogue
+from fastrec.models.related import Evidence, Related, by_rows, or_else
 from fastrec.models.visits import Visits
 from fastrec.options import check_choice, check_whole
 
@@ -92,6 +93,14 @@ class AssociationRules(Model[MinedRules]):
         trie = native.Lists(learned.children), native.Lists(learned.confidences)
         return lambda queries: native.Confidences(
             queries.carts_or(history), native.Lists(history, queries.customers), *trie, depth
+        )
+
+    def _without_baskets(self, learned: MinedRules, scorer: Scorer, evidence: Evidence) -> Related:
+        """The cosines of the pairs that made a rule."""
+        confidences = by_rows(learned.confidences)
+        baskets = np.maximum(learned.node_supports[: evidence.n_items], 1).astype(np.float32)
+        return or_else(
+            lambda item: confidences(item) * (baskets[item] / baskets) ** 0.5, evidence.bought_with
         )
 
     @property

@@ -8,7 +8,8 @@ import numpy as np
 from fastrec._kernels import native
 from fastrec.data.shapes import Shape
 from fastrec.engine.sparse import column_counts, take_rows
-from fastrec.models.base import Model, Scorer
+from fastrec.models.base import Scorer
+from fastrec.models.baselines import IgnoresCart
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.visits import Visits
 from fastrec.options import check_number
@@ -22,7 +23,7 @@ class RecentBuyers:
 
 
 @dataclass(eq=False, repr=False)
-class Trending(Model[RecentBuyers]):
+class Trending(IgnoresCart[RecentBuyers]):
     """Offers what sells now: an item's score is its number of distinct buyers lately.
 
     `days` is how far back from the last training basket a buyer counts. Without times, all the

@@ -3,16 +3,16 @@
 import numpy as np
 
 from fastrec._kernels import native
-from fastrec.models.base import Scorer
-from fastrec.models.queries import Queries
+from fastrec.engine.ranking import as_array
+from fastrec.models.related import Related
 
 
-def cosine_scorer(vectors: np.ndarray) -> Scorer:
-    """The cosine between each item's vector and that of the one item in the one cart."""
+def by_cosine(vectors: np.ndarray) -> Related:
+    """The cosine between each item's vector and the subject's."""
     vectors = np.ascontiguousarray(vectors)
 
-    def scores(queries: Queries) -> native.Scores:
-        own = vectors[queries.baskets.columns]
-        return native.Dots(own / (np.linalg.norm(own) or 1), vectors, True)
+    def scores(item: int) -> np.ndarray:
+        own = vectors[item : item + 1]
+        return as_array(native.Dots(own / (np.linalg.norm(own) or 1), vectors, True))[0]
 
     return scores

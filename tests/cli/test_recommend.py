@@ -180,10 +180,11 @@ def test_explain(cli, orders, saved):
     assert "one cart" in cli("recommend", "m", "--all-customers", "--explain").error
 
 
-def test_similar(cli, saved):
-    assert cli("similar", saved, "i06", "-n", 1, *CSV).column("item") == ["i07"]
-    assert "i07" not in cli("similar", saved, "i06", "--exclude", "i07", *CSV).column("item")
-    assert "does not know the item 'zz'" in cli("similar", saved, "zz").error
+@pytest.mark.parametrize("command", ["similar", "bought-with"])
+def test_the_lists_for_one_item(cli, saved, command):
+    assert cli(command, saved, "i06", "-n", 1, *CSV).column("item") == ["i07"]
+    assert "i07" not in cli(command, saved, "i06", "--exclude", "i07", *CSV).column("item")
+    assert "does not know the item 'zz'" in cli(command, saved, "zz").error
 
 
 @pytest.mark.parametrize("name", ["ranker", "als", "hybrid", "bsfm", "rules"])

@@ -188,13 +188,17 @@ def test_a_model_serves_and_fits_after_fork(model, case):
     assert process.exitcode == 0
 
 
-def test_similar_items(model):
-    item = model.items[5].item()
-    similar = model.similar_items(item, n=4)
-    assert len(set(similar.items) - {item}) == 4
-    assert model.similar_items(item, 3, exclude=similar.items[:1]).items == similar.items[1:]
+@pytest.mark.parametrize("method", ["similar_items", "bought_with"])
+def test_the_lists_for_one_item(model, method):
+    ask, item = getattr(model, method), model.items[5].item()
+    top, whole = ask(item, n=4), ask(item, n=999)
+    assert len(set(top.items) - {item}) == 4
+    assert whole.items[:4] == top.items and whole.scores.min() > 0
+    assert ask(item, 3, exclude=top.items[:1]).items == top.items[1:]
+    some = model.items[-30:].tolist()
+    assert ask(item, 999, candidates=some).items == [each for each in whole if each in some]
     with pytest.raises(ValueError, match="'no such item'"):
-        model.similar_items("no such item")
+        ask("no such item")
 
 
 def test_a_new_customers_history(model, case):

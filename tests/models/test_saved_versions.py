@@ -33,7 +33,9 @@ def test_a_saved_model_opens_whole(path):
     assert model.items[:sold].tolist() == then["items"]
     scores = model.score(then["carts"], then["customers"])[:, :sold]
     np.testing.assert_allclose(scores, answer["scores"], rtol=1e-3, atol=1e-4)
-    assert len(model.similar_items(then["items"][0], 3, sold_within=999).names) == 3
+    for ask in model.similar_items, model.bought_with:
+        top = ask(then["items"][0], 3, sold_within=999)
+        assert len(top.names) == 3 and top.scores.min() > 0
 
 
 def test_a_pickle_from_the_first_release_opens():

@@ -1,6 +1,6 @@
-"""`fastrec recommend` and `fastrec similar`."""
+"""`fastrec recommend`, `fastrec similar` and `fastrec bought-with`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -115,24 +115,33 @@ def recommend(
         _serve_many(model, carts, reading, n, options, kind, output, ray)
 
 
-def similar(
-    path: ModelFile,
-    item: Annotated[str, Argument(metavar="ITEM", help="An item's id.")],
-    *,
-    n: Length = 10,
-    output: Output = None,
-    format: ListFormat = None,
-    limits: Limits,
-) -> None:
-    """List the items most like one item."""
-    kind = format_for(output, format, "table")
-    check_output(output, [path, *limits.files])
-    model = load_model(path, None)
-    if item not in model.catalogue.items:
-        raise MisuseError(f"the model does not know the item {item!r}{suggestion(model, item)}")
-    options: dict[str, Any] = {**limits.given(model, {})}
-    top = model.similar_items(item, n, **options)
-    _write_list(columns_of_list(top), kind, output)
+def _product_list(name: str, method: str, purpose: str) -> Callable[..., None]:
+    """A command that prints what the model's `method` gives for one item."""
+
+    def command(
+        path: ModelFile,
+        item: Annotated[str, Argument(metavar="ITEM", help="An item's id.")],
+        *,
+        n: Length = 10,
+        output: Output = None,
+        format: ListFormat = None,
+        limits: Limits,
+    ) -> None:
+        kind = format_for(output, format, "table")
+        check_output(output, [path, *limits.files])
+        model = load_model(path, None)
+        if item not in model.catalogue.items:
+            raise MisuseError(f"the model does not know the item {item!r}{suggestion(model, item)}")
+        options: dict[str, Any] = {**limits.given(model, {})}
+        top = getattr(model, method)(item, n, **options)
+        _write_list(columns_of_list(top), kind, output)
+
+    command.__name__, command.__doc__ = name, purpose
+    return command
+
+
+similar = _product_list("similar", "similar_items", "List what to offer instead of one item.")
+bought_with = _product_list("bought-with", "bought_with", "List what to offer with one item.")
 
 
 def _with_history(model: Any, history: Path, replace: bool, reading: Reading) -> Any:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from fastrec._kernels import native
 from fastrec.models.base import Model, Scorer
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.ranker.customers import CustomerMemory
@@ -14,6 +13,7 @@ from fastrec.models.ranker.state import RankerState
 from fastrec.models.ranker.statistics import Statistics, link_tables
 from fastrec.models.ranker.tables import TOGETHER
 from fastrec.models.ranker.training import learn
+from fastrec.models.related import Evidence, Related, by_rows
 from fastrec.models.visits import Visits
 from fastrec.options import check_number
 from fastrec.serving.request import Id, Items, Request
@@ -73,9 +73,11 @@ class BasketRanker(Model[RankerState]):
         boost = None if request.boost is None else self._bonus(request.boost)
         return scorer.adjusted(self.long_tail, boost) if self.long_tail or boost else scorer
 
-    def _similar(self, learned: RankerState, scorer: Scorer) -> Scorer:
-        table = native.Table(learned.statistics.tables[TOGETHER].matrix)
-        return lambda queries: native.Sums(queries.carts(), table)
+    def _similar(self, learned: RankerState, scorer: Scorer, evidence: Evidence) -> Related:
+        return by_rows(learned.statistics.tables[TOGETHER].matrix)
+
+    def _without_baskets(self, learned: RankerState, scorer: Scorer, evidence: Evidence) -> Related:
+        return by_rows(learned.statistics.tables[TOGETHER].matrix)
 
     def explain(self, basket: Items, customer: Id, item: Id) -> Explanation:
         """Why `item` gets its score for this basket and customer (None for a guest).

@@ -1,0 +1,80 @@
+"""What the lists of a product page share: every item's score for one subject item."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fastrec._kernels import native
+from fastrec.engine.ranking import as_array
+from fastrec.engine.sparse import Csr, inverse_power
+from fastrec.models.catalogue import Catalogue
+from fastrec.models.pairs import Pairs, weighted_sum
+from fastrec.models.queries import Queries
+
+# From an item's code to a new float32 array of all items' scores. Evidence is a score above 0.
+Related = Callable[[int], np.ndarray]
+
+
+class ProductLists(NamedTuple):
+    similar: Related
+    bought_with: Related
+
+
+class Evidence:
+    """A catalogue's pairs of items, indexed when a list first needs them.
+
+    Threads that race to do so make equal values, so there is no lock.
+    """
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.catalogue, self.n_items = catalogue, len(catalogue.popularity)
+
+    @cached_property
+    def baskets(self) -> Pairs | None:
+        kept = self.catalogue.baskets
+        return None if kept is None else Pairs.in_baskets(kept.matrix(self.n_items))
+
+    @cached_property
+    def customers(self) -> Pairs:
+        """A long history counts for less in each of its pairs."""
+        history = self.catalogue.history
+        return Pairs(history.ones(), inverse_power(history.lengths))
+
+    def bought_with(self, item: int) -> np.ndarray:
+        """By the baskets, or in a file that has none, by the customers' histories."""
+        return (self.baskets or self.customers).affinities(item)
+
+    def same_buyers(self, item: int) -> np.ndarray:
+        """By the customers' histories and the baskets, which speak for guests."""
+        scores = self.customers.affinities(item)
+        return scores + self.baskets.affinities(item) if self.baskets else scores
+
+
+def by_rows(matrix: np.ndarray | Csr) -> Related:
+    """The rows of an items × items matrix."""
+    table = native.Table(matrix)
+    return lambda item: weighted_sum(table, np.array([item]), np.ones(1))
+
+
+def or_else(first: Related, second: Related) -> Related:
+    """`second` answers for the items of which `first` knows nothing."""
+    return lambda item: scores if (scores := first(item)).any() else second(item)
+
+
+def by_cart_of_one(scorer: Callable[[Queries], native.Scores], n_items: int) -> Related:
+    """The scores of a guest whose cart holds the item alone."""
+
+    def scores(item: int) -> np.ndarray:
+        cart = Csr(np.arange(2), np.array([item], np.int32), np.ones(1, np.float32), n_items)
+        return as_array(scorer(Queries.of(cart, np.full(1, -1, np.int32))))[0]
+
+    return scores
+
+
+def with_evidence(scores: np.ndarray) -> native.Scores:
+    """Scores for the search, which never takes an item that has −∞."""
+    return native.Given(np.where(scores > 0, scores, np.float32(-np.inf))[None], 1)
