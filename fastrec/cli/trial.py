@@ -33,6 +33,7 @@ class Questions:
     by: list[str]
     n: int
     seed: int
+    for_report: bool
     has_customers: bool = False
 
     def suited_to(self, train: Baskets, test: Baskets) -> "Questions":
@@ -58,6 +59,7 @@ class Questions:
         if self.repeats is None and 0 in self.cart_sizes and self.has_customers:
             plan.add(0, "exclude")
             plan.add(0, "only")
+        plan.gathers_showcases = self.for_report
         return plan
 
 

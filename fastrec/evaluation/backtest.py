@@ -15,7 +15,8 @@ from fastrec.engine.progress import steps
 from fastrec.evaluation import bootstrap
 from fastrec.evaluation.measure import Measurements, Models, check_confidence, measure_plan, named
 from fastrec.evaluation.metrics import Ratio
-from fastrec.evaluation.plan import COUNTS, NothingToFindError, Outcome, Outcomes, Plan
+from fastrec.evaluation.plan import COUNTS, NothingToFindError, Outcome, Outcomes, Plan, Task
+from fastrec.evaluation.showcase import combined
 from fastrec.models.base import Model, check_baskets
 from fastrec.options import OptionError, check_whole
 
@@ -73,6 +74,10 @@ class Period(NamedTuple):
     start: np.datetime64
     end: np.datetime64
 
+    @property
+    def days(self) -> int:
+        return int((self.end - self.start).astype(int))
+
 
 @dataclass(frozen=True, repr=False)
 class Backtest:
@@ -97,6 +102,14 @@ class Backtest:
             blank[column] = blank[column] * (0 if column in COUNTS else np.nan)
         by_start = {pd.Timestamp(each.start): tables.get(each, blank) for each in self.periods}
         return pd.concat(by_start, names=["period"])
+
+    def percents(self, model: str, task: Task, metric: str) -> pd.Series:
+        """One model's metric in each period, by the period's first day."""
+        values = {
+            period.start: outcomes[model][task, "all"].ratios[metric].percent
+            for period, outcomes in self.measured.items()
+        }
+        return pd.Series({each.start: values.get(each.start, np.nan) for each in self.periods})
 
 
 def measure_periods(
@@ -209,7 +222,8 @@ def _pooled(outcomes: list[Outcome]) -> Outcome:
         name: column.mean() if name.startswith("coverage") else column.sum()
         for name, column in facts.items()
     }
-    return Outcome(ratios, totals, {})
+    showcases = [each.showcase for each in outcomes if each.showcase]
+    return Outcome(ratios, totals, {}, combined(showcases) if showcases else None)
 
 
 def _added(ratios: list[Ratio]) -> Ratio:

@@ -54,6 +54,11 @@ class Ranked:
     def _sum(self, baskets: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(baskets, values, len(self._test.sizes)).astype(float, copy=False)
 
+    def value_found(self, values: np.ndarray, n: int) -> Ratio:
+        """The value of the targets in the top n over that of all, given each entry's value."""
+        at, baskets = self._hits(n)
+        return Ratio(self._sum(baskets, values[at]), self._by_basket(values * self._counted))
+
     def basket_hit_rate(self) -> Ratio:
         """bHR: a hit if any of the three hidden items is in the top 3."""
         return Ratio(1.0 * (self._sum(self._hits(3)[1]) > 0), 1.0 * (self.targets > 0))

@@ -13,6 +13,7 @@ from fastrec.data.baskets import Baskets
 from fastrec.evaluation import bootstrap
 from fastrec.evaluation.metrics import HLU_DEPTH, Ranked, Ratio
 from fastrec.evaluation.protocols import SEGMENTS, Hidden, TestSet
+from fastrec.evaluation.showcase import Showcase, showcase_of
 from fastrec.evaluation.target_ranks import TargetRanker
 from fastrec.models.base import Model, check_baskets
 from fastrec.options import check_choice, check_whole, option
@@ -37,6 +38,7 @@ class Outcome(NamedTuple):
     ratios: dict[str, Ratio]  # pooled into the bootstrap's groups
     facts: dict[str, float]  # coverage, counts and times
     lasting_ratios: dict[str, Ratio]  # pooled into the plan's `lasting_groups`, if it has any
+    showcase: Showcase | None
 
 
 class Task(NamedTuple):
@@ -77,6 +79,8 @@ class Plan:
         self.test, self.groups = TestSet(train, test, seed), bootstrap.deal(test, seed)
         # In a backtest, each basket's group in a deal that is the same for all the periods.
         self.lasting_groups: np.ndarray | None = None
+        # For the report. The lists are those of coverage@n, which must be among the metrics.
+        self.gathers_showcases = False
         self.segments: dict[str, np.ndarray | None] = {"all": None}
         for kind in () if by is None else by if is_several(by) else [by]:
             check_choice("by", kind, SEGMENTS)
@@ -182,7 +186,11 @@ class Plan:
             ratios |= main.list_metrics(self._cutoffs("R", "NDCG"), by_basket)
             kept = {name: ratios[name] for name in self.metrics if name in ratios}
             lasting = {} if self.lasting_groups is None else _pooled(kept, self.lasting_groups)
-            yield segment, Outcome(_pooled(kept, self.groups), facts, lasting)
+            showcase = None
+            if self.gathers_showcases and segment == "all":
+                items = ranker.model.items
+                showcase = showcase_of(self.test, main, hidden["offered"], offers, items)
+            yield segment, Outcome(_pooled(kept, self.groups), facts, lasting, showcase)
 
 
 def _pooled(ratios: dict[str, Ratio], groups: np.ndarray) -> dict[str, Ratio]:

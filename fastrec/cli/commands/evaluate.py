@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from fastrec.cli.errors import MisuseError
 from fastrec.cli.holdout import (
     CART_SIZE_HELP,
     Holdout,
@@ -21,15 +22,17 @@ from fastrec.cli.holdout import (
 from fastrec.cli.inputs import read_orders
 from fastrec.cli.models import BASELINES, CHOICES, DEFAULT, Training
 from fastrec.cli.options import Files, Filters, Format, Length, OutFolder, Reading
-from fastrec.cli.outputs import RESULTS, can_draw, check_folder, write
+from fastrec.cli.outputs import RESULTS, can_draw, check_folder, check_output, write
 from fastrec.cli.terminal import columns_of, heading, paragraph, show_frame
 from fastrec.cli.text import note
+from fastrec.data.files import atomic_write
 from fastrec.data.report import counted
 from fastrec.options import check_whole
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Index, Series
 
+    from fastrec.cli.trial import Trial
     from fastrec.evaluation.backtest import Backtest
     from fastrec.evaluation.measure import Measurements
     from fastrec.evaluation.plan import Task
@@ -72,6 +75,10 @@ def evaluate(
     training: Training,
     format: Format = "table",
     out: OutFolder = None,
+    report: Annotated[
+        Path | None,
+        Option(metavar="FILE.html", help="Also write the results as one page in plain words."),
+    ] = None,
     reading: Reading,
     filters: Filters,
 ) -> None:
@@ -91,8 +98,13 @@ def evaluate(
     plain = replace(training, settings=None)
     models |= plain.models([name for name in BASELINES if name not in models])
     sizes = [parse_cart_size(size) for size in _listed(cart_sizes)]
-    questions = Questions(sizes, repeats, [kind.value for kind in by or ()], n, training.seed)
-    check_folder(out, [*files, filters.drop_file])
+    segments = [kind.value for kind in by or ()]
+    questions = Questions(sizes, repeats, segments, n, training.seed, report is not None)
+    if report is not None and report.suffix.lower() not in (".html", ".htm"):
+        raise MisuseError(f"--report writes a web page: end the name {report} in .html")
+    inputs = [*files, filters.drop_file]
+    check_folder(out, inputs)
+    check_output(report, inputs)
 
     read = partial(read_orders, files, reading)
     if periods.backtest is None:
@@ -104,6 +116,8 @@ def evaluate(
     results = overall if trial.backtest is None else _by_period(trial.backtest)
     if out is not None:  # before anything is printed, which a closed pipe would cut short
         _save(results, overall, out)
+    if report is not None:
+        _write_report(trial, n, filters, report)
     if format == "table":
         _show(measured, overall, None if trial.backtest is None else results, n)
     else:
@@ -128,6 +142,16 @@ def _save(results: "DataFrame", overall: "DataFrame", out: Path) -> None:
     if can_draw():
         plots.comparison(overall, out / _FIGURE)
         note(f"wrote: {out / _FIGURE}")
+
+
+def _write_report(trial: "Trial", n: int, filters: Filters, path: Path) -> None:
+    from fastrec.evaluation.report.page import render
+
+    erased = filters.drop_customers or ()
+    page = render(trial.baskets, trial.measured, trial.backtest, n, BASELINES, erased)
+    with atomic_write(path, private=False) as temporary:
+        temporary.write_text(page, encoding="utf-8")
+    note(f"wrote: {path}")
 
 
 def _show(
