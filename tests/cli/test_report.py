@@ -85,6 +85,14 @@ def test_the_page_says_only_what_the_orders_can_tell(report, orders, options, pr
     assert absent not in text
 
 
+def test_products_with_one_name_can_be_told_apart(report, lines):
+    lines.loc[lines["item"] != "POST", "name"] = "Milk"
+    lines.to_csv("shop.csv", index=False)
+    text = report("shop.csv", "--name-column", "name")
+    assert "Milk (product i" in text
+    assert "Postage" in text and "product POST" not in text
+
+
 def test_baselines_alone_and_a_closed_week(cli, lines):
     lines[~lines["date"].between("2024-05-16", "2024-05-22")].to_csv("shop.csv", index=False)
     asked = "evaluate", "shop.csv", "-m", "trending", "--backtest", 3, "--report", "page.html"

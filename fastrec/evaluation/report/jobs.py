@@ -36,6 +36,10 @@ class Result(NamedTuple):
     items_offered: int
     samples: list[Sample]
 
+    def items_shown(self) -> list[ItemId]:
+        in_samples = [item for each in self.samples for item in [*each.cart, *each.offered]]
+        return [*in_samples, *(item for item, _ in self.offered_most)]
+
 
 class Job(NamedTuple):
     title: str

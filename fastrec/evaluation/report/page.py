@@ -2,7 +2,7 @@
 
 import datetime
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 
 import jinja2
 import numpy as np
@@ -37,6 +37,8 @@ def render(
     names, column names and notes may hold one anywhere, so they are not on the page at all.
     """
     censor = Censor([*baskets.customers, *erased])
+    jobs = jobs_of(measured, backtest, n, baselines)
+    shown = {item for job in jobs if job.result for item in job.result.items_shown()}
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("fastrec.evaluation.report", "."),
         autoescape=True,
@@ -49,7 +51,7 @@ def render(
         "date": _date,
         "number": "{:,}".format,
         "percent": _percent,
-        "label": _labeller(baskets, censor),
+        "label": _labels(baskets, shown, censor).__getitem__,
     }
     test = measured.plan.test.baskets
     if backtest is not None:
@@ -62,25 +64,25 @@ def render(
         left_out=_left_out(baskets, censor),
         test=test,
         backtest=backtest,
-        jobs=jobs_of(measured, backtest, n, baselines),
+        jobs=jobs,
         baselines=baselines,
     )
 
 
-def _labeller(baskets: Baskets, censor: Censor) -> Callable[[ItemId], str]:
-    """An item's label, or else its id. Items that share a label get their ids too."""
+def _labels(baskets: Baskets, items: set[ItemId], censor: Censor) -> dict[ItemId, str]:
+    """Each item's label, or else its id. Those that share a label get their ids too."""
     table = ItemTable(baskets.items, baskets.names)
     if baskets.item_table is not None:
         table = baskets.item_table.starting_with(table)
-    items_with = Counter(table.labels.tolist())
+    labels = {item: table.labels[table.ids.code(item)] for item in items}
+    items_with = Counter(labels.values())
 
-    def label(item: ItemId) -> str:
-        text = table.labels[table.ids.code(item)]
+    def written(item: ItemId, text: str) -> str:
         if not text:
             return f"Product {item}" if str(item).isdecimal() else censor(str(item))
-        return censor(text if items_with[text] == 1 else f"{text} ({item})")
+        return censor(text if items_with[text] == 1 else f"{text} (product {item})")
 
-    return label
+    return {item: written(item, text) for item, text in labels.items()}
 
 
 def _left_out(baskets: Baskets, censor: Censor) -> list[tuple[str, int]]:
