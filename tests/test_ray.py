@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,6 +14,7 @@ import pandas as pd
 import pytest
 
 import fastrec as fr
+from fastrec.data.items import ItemTable
 from fastrec.engine import cluster, connection, products, progress
 from fastrec.engine.connection import private_environment
 from fastrec.serving import batches
@@ -111,6 +113,18 @@ def test_partitioned_parquet(address, on_cluster, spread_functions, tmp_path, mo
     with pytest.raises(ValueError, match=r"^repeats must"):
         model.recommend_parquet(tmp_path / "other", repeats="never", ray=ray)
     assert list(tmp_path.iterdir()) == [folder]
+
+
+def test_shop_rules(address, tmp_path):
+    baskets = SHOP.take(slice(2000))
+    prices = 1.0 + np.arange(baskets.n_items) % 5
+    table = ItemTable(baskets.items, None, {"price": prices})
+    model = fr.BasketRanker().fit(replace(baskets, item_table=table))
+    rules = {"where_not": {"price": 5}, "max_per": {"price": 3}, "boost": "price"}
+    rules["candidates"] = model.item_set(model.items[::2])
+    model.recommend_parquet(tmp_path / "offers", CARTS, ray=address, **rules)
+    expected = model.recommend_batch(CARTS, **rules)["item"]
+    assert pd.read_parquet(tmp_path / "offers")["item"].equals(expected)
 
 
 def test_evaluate_and_tune(address, spread_functions):

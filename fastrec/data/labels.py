@@ -53,4 +53,4 @@ def _telling(attributes: dict[str, TextAttribute]) -> dict[str, TextAttribute]:
 def _worded(header: str, column: TextAttribute) -> np.ndarray:
     """The values by code, with nothing at −1. A bare number comes with its header."""
     texts = [value if _LETTER.search(value) else f"{header} {value}" for value in column.values]
-    return np.array([*texts, ""], object)
+    return np.array([*(" ".join(text.split()) for text in texts), ""], object)

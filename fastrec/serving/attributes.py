@@ -115,7 +115,7 @@ def _having(name: str, table: ItemTable, column: str, values: Collection[str | N
     found = np.isin(cells, wanted)
     if not (present := np.isin(wanted, cells[found])).all():
         absent = texts[int(present.argmin())]
-        choices = _choices(absent, _values_of(attribute))
+        choices = _values_like(absent, attribute)
         if "," in absent:
             several = {column: [part.strip() for part in absent.split(",")]}
             choices += f". For several values, write {option(name, several):.200}"
@@ -130,22 +130,28 @@ def _number(text: str) -> float:
         return np.nan
 
 
-def _values_of(attribute: TextAttribute | np.ndarray) -> list[str]:
+def _values_like(typed: str, attribute: TextAttribute | np.ndarray) -> str:
     if isinstance(attribute, TextAttribute):
-        return sorted(attribute.values[code] for code in np.unique(attribute.codes) if code >= 0)
-    return [*filter(None, map(id_text, np.unique(attribute).tolist()))]
+        codes = np.unique(attribute.codes[attribute.codes >= 0]).tolist()
+        return _choices(typed, sorted(attribute.values[code] for code in codes))
+    numbers = np.unique(attribute[~np.isnan(attribute)])
+    nearest = np.argsort(np.abs(numbers - _number(typed)), kind="stable")[:_NEAREST_CHOICES]
+    return _sentence([*map(id_text, numbers[np.sort(nearest)])], len(numbers))
 
 
 def _choices(typed: str, choices: Collection[str]) -> str:
     """A sentence that lists them all or, of many, those most like what was typed."""
     if len(choices) <= _ALL_CHOICES:
-        return f"The choices are {_listed(choices) or 'none'}"
-    typed, spelt = folded(typed)[:_LONGEST_COMPARED], {folded(each): each for each in choices}
+        return _sentence(choices, len(choices))
+    typed, spelt = typed[:_LONGEST_COMPARED].casefold(), {each.casefold(): each for each in choices}
     holding = sorted((each for each in spelt if typed in each), key=len)
-    close = get_close_matches(typed, spelt, _NEAREST_CHOICES, cutoff=0)
-    nearest = [*dict.fromkeys(holding + close)][:_NEAREST_CHOICES]
-    return f"The nearest of {len(choices):,} choices are {_listed(map(spelt.get, nearest))}"
+    nearest = holding + get_close_matches(typed, spelt, _NEAREST_CHOICES) or [*spelt]
+    shown = [*dict.fromkeys(nearest)][:_NEAREST_CHOICES]
+    return _sentence([spelt[each] for each in shown], len(choices))
 
 
-def _listed(choices: Iterable[object]) -> str:
-    return ", ".join(f"{each!r:.60}" for each in choices)
+def _sentence(shown: Collection[object], total: int) -> str:
+    listed = ", ".join(f"{each!r:.60}" for each in shown) or "none"
+    if len(shown) == total:
+        return f"The choices are {listed}"
+    return f"The nearest of {total:,} choices are {listed}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import compress
 from numbers import Real
 from typing import TYPE_CHECKING
@@ -64,7 +65,7 @@ def _of_attribute(catalogue: Catalogue, column: str) -> Bonus:
 
 def _of_factors(catalogue: Catalogue, pairs: tuple[tuple[Hashable, float], ...]) -> Bonus:
     for item, factor in pairs:
-        if not isinstance(factor, Real) or not 0 < float(factor) < np.inf:
+        if not isinstance(factor, Real | Decimal) or not 0 < float(factor) < np.inf:
             problem = f"must give each item a number above 0, but {item!r:.60} has {factor!r:.60}"
             raise OptionError("boost", problem)
     items, factors = [item for item, _ in pairs], np.array([each for _, each in pairs], float)

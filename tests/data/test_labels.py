@@ -19,7 +19,7 @@ def test_an_item_without_a_name_shows_its_kind_brand_and_size():
         ["", "", "", "Rye loaf"],
         supplier=["a", "b", "c", "d"],
         department=["FOOD"] * 4,
-        package_size=["1 L", None, None, "1 KG"],
+        package_size=["1    L", None, None, "1 KG"],
         brand=["Own", "Own", None, "Own"],
         category=["ICE CREAM", "BREAD", None, "BREAD"],
         product_type=["PREMIUM", "BREAD", None, "RYE"],

@@ -5,7 +5,9 @@ import tracemalloc
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from decimal import Decimal
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -141,15 +143,16 @@ def test_the_promises_hold_under_every_rule(name, monkeypatch):
             assert frame["item"][frame["query"] == query].tolist() == whole[:12]
 
 
+@pytest.mark.parametrize("method", ["similar_items", "bought_with"])
 @pytest.mark.parametrize("name", MODULES)
-def test_similar_items_follow_the_rules(name):
+def test_a_products_lists_follow_the_rules(name, method):
     model, generator = fitted(name), np.random.default_rng(1)
-    products = rows_of(model)
+    products, ask = rows_of(model), getattr(model, method)
     for item in model.items[:10]:
         rules = some_rules(generator, model)
         rules = {key: rules[key] for key in rules.keys() - {"repeats", "sold_within", "boost"}}
-        expected = [*following_rules(model.similar_items(item, 10**6).items, products, rules)]
-        assert model.similar_items(item, 6, **rules).items == expected[:6]
+        expected = [*following_rules(ask(item, 10**6).items, products, rules)]
+        assert ask(item, 6, **rules).items == expected[:6]
 
 
 def test_parquet_files_follow_the_rules(tmp_path):
@@ -221,10 +224,13 @@ def test_a_mistake_is_named_before_any_list_is_made(rules, message):
 
 def test_of_many_choices_the_nearest_are_listed():
     kinds = [f"KIND {n}" for n in range(99)] + ["GASOLINE-REG UNLEADED", "YOGURT"]
-    model = fr.Popularity().fit(described(shop(("ann", [0])), pd.DataFrame({"kind": kinds})))
+    products = pd.DataFrame({"kind": kinds, "price": np.arange(101.0)})
+    model = fr.Popularity().fit(described(shop(("ann", [0])), products))
     for typed, meant in [("gasoline", kinds[-2]), ("yoghurt", kinds[-1])]:
         with pytest.raises(OptionError, match=f"nearest of 101 choices are '{meant}'"):
             model.recommend(where={"kind": typed})
+    with pytest.raises(OptionError, match=r"nearest of 101 choices are '47', .* '54'$"):
+        model.recommend(where={"price": 50.5})
 
 
 def test_rules_without_attributes_say_what_is_lacking():
@@ -329,7 +335,7 @@ def test_boost_multiplies_the_odds(long_tail):
         for boost, factors in [
             ("price", prices.fillna(prices.median())),
             (prices.dropna(), prices.fillna(1)),
-            ({str(item): 3}, np.where(prices.index == item, 3, 1)),
+            ({str(item): Decimal(3)}, np.where(prices.index == item, 3, 1)),
         ]:
             ratios = np.exp(scores(customer, boost) - scores(customer, None))
             np.testing.assert_allclose(ratios, factors, rtol=1e-4)
@@ -343,6 +349,12 @@ def test_a_boost_reaches_the_shortlist_and_is_read_again_when_changed():
         boost[last] = factor
         top = model.recommend([], customer, boost=boost)
         assert (top.items[0], top.unknown) == (last, ["typo"])
+
+
+def test_a_boost_reaches_the_best_sellers_that_an_old_file_gives_a_guest():
+    model = fr.load(Path(__file__).parent / "saved" / "1" / "BasketRanker.fastrec")
+    last = model.recommend(n=99).items[-1]
+    assert model.recommend(boost={last: 1e6}).items[0] == last
 
 
 def test_an_item_that_earns_nothing_goes_last():
