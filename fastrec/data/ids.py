@@ -17,8 +17,9 @@ from fastrec.data.spreadsheet import unguarded
 # From here on, one float stands for several whole numbers.
 EXACT_FLOAT_LIMIT = 2**53
 
+ADDRESS = re.compile(r"[^\s@]+@[^\s@.]+\.\S+")
 _WHOLE_WITH_POINT = re.compile(r"(-?[0-9]+)(?:\.0+|,00?)")
-_MAY_DIFFER_FROM_KEY = re.compile(r"^['\s]|[.,]0|[^\x00-\x7f]|\s$")
+_MAY_DIFFER_FROM_KEY = re.compile(r"^['\s]|[.,]0|@|[^\x00-\x7f]|\s$")
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _FEW = 256
 
@@ -48,13 +49,15 @@ def one_spelling(text: str) -> str:
 def id_key(value: object) -> str | None:
     """The same text for all the spellings of one id, or None for a missing id.
 
-    Those are 17850, 17850.0 and "17850.0"; accents composed or not; and text with or without the
-    apostrophe that guards it in a CSV file.
+    Those are 17850, 17850.0 and "17850.0"; accents composed or not; an email address in any letter
+    case; and text with or without the apostrophe that guards it in a CSV file.
     """
     text = id_text(value)
     if text is None or not _MAY_DIFFER_FROM_KEY.search(text):
         return text
     text = one_spelling(unguarded(text))
+    if ADDRESS.fullmatch(text):
+        return text.lower()
     whole = _WHOLE_WITH_POINT.fullmatch(text)
     return whole[1] if whole else text
 

@@ -103,3 +103,9 @@ def test_serving_needs_no_heavy_library():
         "assert not {'pandas', 'pyarrow'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_an_address_is_found_in_any_letter_case():
+    ids = Ids(["ann@x.org", "Bo@x.org", "Cy@x.org", "cy@x.org", "ab"])
+    asked = ["Ann@X.org", "bo@x.org", "Cy@x.org", "cy@x.org", "CY@x.org", "AB"]
+    assert ids.codes(asked).tolist() == [0, 1, 2, 3, 3, -1]

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastrec.data.grouping import run_starts
-from fastrec.data.ids import Ids, one_spelling, trusted
+from fastrec.data.ids import ADDRESS, Ids, one_spelling, trusted
 from fastrec.data.limits import MAX_ID_LENGTH
 from fastrec.data.reading.column import Column, Complain, matches, rewritten
 from fastrec.data.reading.words import any_of
@@ -94,7 +94,7 @@ def _natural_order(column: Column) -> np.ndarray:
 
 def one_case_for_addresses(column: Column) -> Column:
     """Ann@example.com as ann@example.com, if the column has the address in several cases."""
-    if column.all_numbers or not (address := column.matches(r"\S+@\S+\.\S+")).any():
+    if column.all_numbers or not (address := column.matches(ADDRESS.pattern)).any():
         return column
     lower = pc.if_else(address, pc.utf8_lower(column.values), column.values)
     codes = lower.dictionary_encode().indices.to_numpy()
