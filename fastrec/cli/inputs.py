@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import fastrec
 from fastrec.cli.errors import MisuseError
-from fastrec.cli.options import Filters, Reading
+from fastrec.cli.options import Filters, ReadOptions
 from fastrec.cli.terminal import working
 from fastrec.cli.text import note
 from fastrec.options import option
@@ -22,7 +22,7 @@ DATA_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".json", "
 ANY_QUANTITY: dict[str, Any] = {"quantity": False}
 
 
-def read_orders(files: Sequence[Path], reading: Reading, filters: Filters) -> Baskets:
+def read_orders(files: Sequence[Path], reading: ReadOptions, filters: Filters) -> Baskets:
     """The baskets that pass the filters, with an account of them on standard error."""
     with working("reading"):
         baskets = fastrec.read(list(files), **read_options(reading, filters))
@@ -33,7 +33,7 @@ def read_orders(files: Sequence[Path], reading: Reading, filters: Filters) -> Ba
     return baskets
 
 
-def read_options(reading: Reading, filters: Filters) -> dict[str, Any]:
+def read_options(reading: ReadOptions, filters: Filters) -> dict[str, Any]:
     dropped = [*(filters.drop_items or ()), *_items_to_drop(filters.drop_file)]
     return reading.given() | {"drop_items": dropped or None, "until": filters.until}
 

@@ -52,7 +52,7 @@ _filter = in_panel("Leaving things out")
 
 
 @dataclass
-class Reading:
+class ReadOptions:
     item_column: Annotated[str | None, _column("The item's id.")] = None
     basket_column: Annotated[str | None, _column("The order number.")] = None
     customer_column: Annotated[str | None, _column("The customer's id.")] = None

@@ -21,7 +21,7 @@ from fastrec.cli.holdout import (
 )
 from fastrec.cli.inputs import read_orders
 from fastrec.cli.models import BASELINES, CHOICES, DEFAULT, Training
-from fastrec.cli.options import Files, Filters, Format, Length, OutFolder, Reading
+from fastrec.cli.options import Files, Filters, Format, Length, OutFolder, ReadOptions
 from fastrec.cli.outputs import RESULTS, can_draw, check_folder, check_output, write
 from fastrec.cli.terminal import columns_of, heading, paragraph, show_frame
 from fastrec.cli.text import note
@@ -79,7 +79,7 @@ def evaluate(
         Path | None,
         Option(metavar="FILE.html", help="Also write the results as one page in plain words."),
     ] = None,
-    reading: Reading,
+    reading: ReadOptions,
     filters: Filters,
 ) -> None:
     """Test models on the latest orders, beside four baselines.

@@ -11,7 +11,7 @@ from fastrec.cli.errors import MisuseError
 from fastrec.cli.inputs import DATA_SUFFIXES, read_orders
 from fastrec.cli.lists import columns_of_list, item_label
 from fastrec.cli.models import DEFAULT, ModelName, Training
-from fastrec.cli.options import Files, Filters, Format, Reading
+from fastrec.cli.options import Files, Filters, Format, ReadOptions
 from fastrec.cli.outputs import check_output, write
 from fastrec.cli.terminal import Columns, heading, show_table, working
 from fastrec.cli.text import note
@@ -30,7 +30,7 @@ def fit(
     name: ModelName = DEFAULT,
     training: Training,
     format: Format = "table",
-    reading: Reading,
+    reading: ReadOptions,
     filters: Filters,
 ) -> None:
     """Fit a model on all the orders, and save it.

@@ -9,7 +9,7 @@ from typer import Option
 
 import fastrec
 from fastrec.cli.inputs import filtered, read_options, summary
-from fastrec.cli.options import Files, Filters, Format, Reading
+from fastrec.cli.options import Files, Filters, Format, ReadOptions
 from fastrec.cli.outputs import write
 from fastrec.cli.terminal import heading, paragraph, show_table, working
 from fastrec.cli.text import note, printable
@@ -23,7 +23,7 @@ def inspect(
     *,
     top: Annotated[int, Option(metavar="N", help="How many of the top items to list.")] = 10,
     format: Format = "table",
-    reading: Reading,
+    reading: ReadOptions,
     filters: Filters,
 ) -> None:
     """Show what is read from an export, and what only the shop can judge.

@@ -19,7 +19,7 @@ from fastrec.cli.lists import (
     show_reasons,
     suggestion,
 )
-from fastrec.cli.options import FormatName, Length, Ray, Reading, Threads, in_panel
+from fastrec.cli.options import FormatName, Length, Ray, ReadOptions, Threads, in_panel
 from fastrec.cli.outputs import check_output, format_for, write, write_pieces
 from fastrec.cli.terminal import working
 from fastrec.cli.text import note
@@ -79,7 +79,7 @@ def recommend(
         limit_option("KEY", "Multiply the ranker's odds by this attribute, such as a margin."),
     ] = None,
     limits: Limits,
-    reading: Reading,
+    reading: ReadOptions,
 ) -> None:
     """Recommend for one cart, a file of carts, or all customers.
 
@@ -144,7 +144,7 @@ similar = _product_list("similar", "similar_items", "List what to offer instead 
 bought_with = _product_list("bought-with", "bought_with", "List what to offer with one item.")
 
 
-def _with_history(model: Any, history: Path, replace: bool, reading: Reading) -> Any:
+def _with_history(model: Any, history: Path, replace: bool, reading: ReadOptions) -> Any:
     baskets = fastrec.read(history, **reading.given())
     model = model.with_history(baskets, replace)
     note(f"history: {summary(baskets)}")
@@ -191,7 +191,7 @@ def _serve_one(
 def _serve_many(
     model: Any,
     path: Path | None,
-    reading: Reading,
+    reading: ReadOptions,
     n: int,
     options: Options,
     format: str,
@@ -215,7 +215,7 @@ def _serve_many(
     note(f"wrote: {counted(rows, 'recommendation')} for {served} to {output or 'standard output'}")
 
 
-def _read_queries(model: Any, path: Path, reading: Reading) -> dict[str, Any]:
+def _read_queries(model: Any, path: Path, reading: ReadOptions) -> dict[str, Any]:
     """A file of carts as `recommend_stream` takes it. Carts without ids are counted from 1."""
     from fastrec.data.reading import read_carts
 
