@@ -20,6 +20,7 @@ _SCOPE = f"""
     {_STORE} site location warehouse depot region market country city area zone channel segment
     audience tier lager markt almacén
 """
+_IDENTIFYING = "id no nr num number nummer code key name"
 # One of the second says whether it holds at all.
 _AVAILABILITY = """
     status state available availability instock stocked active enabled listed delisted discontinued
@@ -46,7 +47,7 @@ def read_item_lists(
             f"{path} has a column of carts, which would be ignored, so that each line held for "
             "every cart: remove it, or give each line's customer in a column called customer"
         )
-    stores = [column for column in unused if _words(column) & {*_STORE.split()}]
+    stores = [column for column in unused if _names_stores(column)]
     if offers and stores and not lists.own and model is not None:
         if len(model.catalogue.stores.ids):
             lists = _by_usual_store(path, options, stores, model)
@@ -104,9 +105,15 @@ def _lists_of(carts: Carts) -> SharedAndOwn:
     return SharedAndOwn(shared, carts.by_customer())
 
 
+def _names_stores(header: str) -> bool:
+    """As "Store No." does, and "store_stock" does not."""
+    store, suffix = ("|".join(words.split()) for words in (_STORE, _IDENTIFYING))
+    return bool(re.fullmatch(f"({store})({suffix})?", re.sub(r"[\W_]", "", header.casefold())))
+
+
 def _words(header: str) -> set[str]:
     words = {*re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", header).casefold())}
-    return words | {re.sub("(s|id)$", "", word) for word in words}  # as in stores and STOREID
+    return words | {word.removesuffix("s") for word in words}
 
 
 def _grouped_by(path: Path, options: dict[str, Any], column: str) -> Carts:

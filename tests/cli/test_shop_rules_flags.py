@@ -104,4 +104,6 @@ def test_stock_that_cannot_be_matched_to_customers_is_refused(cli, grocer, saved
         "recommend", grocer, text="store,sku\nN,a"
     )
     assert "'status'" in error("recommend", grocer, text="store,sku,status\n1,a,delisted\n")
+    assert "'store_status'" in error("recommend", grocer, text="store,sku,store_status\n1,a,off\n")
+    assert "'store_shelf'" in error("recommend", grocer, text="sku,store_shelf\na,1\nb,2\n")
     assert "by customer or store" in error("similar", grocer, "a", text="store,sku\n1,a\n2,b\n")
