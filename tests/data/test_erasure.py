@@ -54,6 +54,8 @@ def test_all_the_spellings_in_one_file_go_together():
     baskets = shop(("a", "ab"), ("b", "bc"), ("c", "cd"), ("d", "de"))
     baskets = replace(baskets, customers=Ids(["7", "7.0", "007", "zoë"]))
     assert list(baskets.filter(drop_customers=[7, "zoe\u0308"]).customers) == ["007"]
+    baskets = replace(baskets, customers=Ids(["Ann@Shop.org", "ann@shop.org", "bob", "Bob"]))
+    assert list(baskets.filter(drop_customers=["ANN@SHOP.ORG", "bob"]).customers) == ["Bob"]
 
 
 @pytest.mark.parametrize("chosen", [["ann", "anne"], [None], [""], ["ANN"]])
