@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from fastrec.data.items import TextAttribute
 
 # What the headers of telling attributes hold.
-_KIND = re.compile(
+KIND_HEADER = re.compile(
     "type|categor|kategor|class|commodity|aisle|group|gruppe|famil|department|section|rayon", re.I
 )
-_BRAND = re.compile("brand|marke(?!t)|marque|marca", re.I)
-_SIZE = re.compile("size|größe|taille", re.I)
+BRAND_HEADER = re.compile("brand|marke(?!t)|marque|marca", re.I)
+SIZE_HEADER = re.compile("size|größe|taille", re.I)
 _LETTER = re.compile(r"[^\W\d_]")
 
 
@@ -42,9 +42,11 @@ def _telling(attributes: dict[str, TextAttribute]) -> dict[str, TextAttribute]:
         header: any(map(_LETTER.search, column.values)) for header, column in attributes.items()
     }
     finest = sorted(attributes, key=lambda h: (not has_words[h], -len(attributes[h].values)))
-    brand, size = ([h for h in finest if words.search(h)][:1] for words in (_BRAND, _SIZE))
+    brand, size = (
+        [h for h in finest if words.search(h)][:1] for words in (BRAND_HEADER, SIZE_HEADER)
+    )
     others = [h for h in finest if h not in brand + size]
-    kinds = [h for h in others if _KIND.search(h)] or [h for h in others if has_words[h]]
+    kinds = [h for h in others if KIND_HEADER.search(h)] or [h for h in others if has_words[h]]
     # A fine kind such as PREMIUM says little without the one above it, such as ICE CREAM.
     kinds = [h for h in kinds[1:2] if has_words[h]] + kinds[:1]
     return {header: attributes[header] for header in kinds + brand + size}

@@ -22,9 +22,9 @@ from fastrec.models.related import (
     Evidence,
     ProductLists,
     Related,
+    as_job,
     by_cart_of_one,
     or_else,
-    with_evidence,
 )
 from fastrec.models.settings import Configurable
 from fastrec.models.visits import Visits
@@ -89,16 +89,19 @@ class Model(Configurable, Generic[State]):
             raise OptionError("boost", f"{problem}, and this model is {type(self).__name__}")
         return bonus_of(self.catalogue, boost)
 
+    def _lists(self, learned: State, scorer: Scorer, evidence: Evidence) -> ProductLists:
+        """How the two lists of a product page score. Making them must cost a fit nothing."""
+        similar = self._similar(learned, scorer, evidence)
+        if evidence.catalogue.baskets is None:
+            return ProductLists(similar, self._without_baskets(learned, scorer, evidence))
+        return ProductLists(similar, evidence.bought_with)
+
     def _similar(self, learned: State, scorer: Scorer, evidence: Evidence) -> Related:
         """How `similar_items` scores."""
         return by_cart_of_one(scorer, evidence.n_items)
 
-    def _bought_with(self, learned: State, scorer: Scorer, evidence: Evidence) -> Related:
-        """How `bought_with` scores."""
-        return evidence.bought_with
-
     def _without_baskets(self, learned: State, scorer: Scorer, evidence: Evidence) -> Related:
-        """The same for a file that holds no baskets, by the best evidence that it does hold."""
+        """How `bought_with` scores in a file that holds no baskets."""
         return or_else(evidence.bought_with, self._similar(learned, scorer, evidence))
 
     def _describe(self, learned: State, visits: Visits) -> State:
@@ -121,9 +124,7 @@ class Model(Configurable, Generic[State]):
 
     def _install(self, catalogue: Catalogue, learned: State) -> Self:
         scorer = self._scorer(learned, catalogue)
-        known = learned, scorer, Evidence(catalogue)
-        bought_with = self._without_baskets if catalogue.baskets is None else self._bought_with
-        lists = ProductLists(self._similar(*known), bought_with(*known))
+        lists = self._lists(learned, scorer, Evidence(catalogue))
         self._fitted = Fitted(catalogue, learned, scorer, lists)
         return self
 
@@ -348,8 +349,11 @@ class Model(Configurable, Generic[State]):
         catalogue = self.catalogue
         if (code := catalogue.items.code(item)) < 0:
             raise ValueError(f"the model does not know the item {item!r}")
-        job = ranking.Job(lambda *_: with_evidence(related(code)), [0, 1], len(catalogue.items))
-        return answer(catalogue, request, lambda *_: job)
+        top = answer(catalogue, request, lambda *_: as_job(related(code)))
+        # Items without evidence rank last under every rule, so they have taken no other's place.
+        kept = slice(np.count_nonzero(top.scores > 0))
+        names = top.names and top.names[kept]
+        return Recommendations(top.items[kept], top.scores[kept], names, top.unknown)
 
     def with_history(self, baskets: Baskets, replace: bool = False) -> Self:
         """A copy that also knows the customers of `baskets`, without fitting again.

@@ -8,9 +8,11 @@ from fastrec._kernels import native
 from fastrec.engine.ranking import as_array
 from fastrec.engine.sparse import Csr, inverse_power, row_sums, scaled, transpose
 
-_SMOOTHING = 3  # rows added to an item's own, so that a rare pair proves little
-_CHANCE = 2  # a pair that meets this many times as often as by chance keeps half its cosine
-_READ_ENTRIES = 150_000  # for one item; a best seller is judged by its last rows
+_SIZE_POWER = 0.25  # a row of 17 items counts half as much as one of 2, in each of its pairs
+_SMOOTHING = 10  # rows added to an item's own, so that a rare item proves little
+# A pair keeps half its cosine if it meets twice as often as by chance, and three times more.
+_CHANCE, _LUCK = 2, 3
+_READ_ENTRIES = 100_000  # for one item; a best seller is judged by its last rows
 
 
 def weighted_sum(table: native.Table, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -27,35 +29,46 @@ def row_of(matrix: Csr, row: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Pairs:
-    """Pairs of items in the rows of a matrix of ones, each row counting for its weight."""
+    """Pairs of items in a matrix of ones, whose rows are baskets or customers."""
 
-    def __init__(self, rows: Csr, weights: np.ndarray) -> None:
+    def __init__(self, rows: Csr) -> None:
         self._rows, self._sizes = native.Table(rows), rows.lengths
-        self._by_item = scaled(transpose(rows, 1), None, weights, 1)
+        weights = inverse_power(self._sizes - 1.0, _SIZE_POWER)
+        weights *= self._sizes[weights > 0].sum() / max((weights * self._sizes).sum(), 1)  # mean 1
+        by_item = scaled(transpose(rows, 1), None, weights, 1)
+        self._by_item = by_item.where(by_item.values > 0)
         self._scale = ((row_sums(self._by_item, 1) + _SMOOTHING) ** -0.5).astype(np.float32)
         self._partners = row_sums(self._by_item, 1, self._sizes - 1).astype(np.float32)
         self._shares = self._partners / max(self._partners.sum(), 1)
-
-    @classmethod
-    def in_baskets(cls, baskets: Csr) -> Pairs:
-        """A large basket counts for less in each of its pairs."""
-        return cls(baskets, inverse_power(baskets.lengths - 1.0, 0.5))
+        self._in_rows = slice(int(rows.columns.max(initial=0)) + 1)  # unsold items come after
 
     def counts(self, item: int) -> np.ndarray:
         """For every other item, the weight of the rows that it shares with this one."""
         rows, weights = row_of(self._by_item, item)
-        read = self._sizes[rows[:-_READ_ENTRIES:-1]].cumsum().searchsorted(_READ_ENTRIES) + 1
-        if read < len(rows) and (weight := weights[-read:].sum()):
-            rows, weights = rows[-read:], weights[-read:] * (weights.sum() / weight)
+        latest_first = rows[::-1][:_READ_ENTRIES]
+        read = self._sizes[latest_first].cumsum().searchsorted(_READ_ENTRIES) + 1
+        if read < len(rows):
+            rows, weights = rows[-read:], weights[-read:] * (weights.sum() / weights[-read:].sum())
         counts = weighted_sum(self._rows, rows, weights)
         counts[item] = 0
         return counts
 
+    def lifts(self, item: int) -> np.ndarray:
+        """How many times more often than by chance each item meets this one. Rare ones have 1."""
+        return (self.counts(item) + _LUCK) / (self._shares * self._partners[item] + _LUCK)
+
     def affinities(self, item: int) -> np.ndarray:
-        """Cosines, marked down where chance explains the pair, as it does with a best seller."""
-        counts = self.counts(item)
-        met = np.flatnonzero(counts > 0)
-        seen, by_chance = counts[met], self._partners[item] * self._shares[met]
-        cosines = seen * self._scale[met] * self._scale[item]
-        counts[met] = cosines * seen / (seen + _CHANCE * by_chance)
-        return counts
+        """cosine × seen / (seen + 2 × expected + 3), from 0 to 1.
+
+        The last factor marks down what chance explains: a best seller, or a pair seen once.
+        """
+        scores = self.counts(item)
+        seen = scores[self._in_rows]  # in place from here on, since a server waits for this
+        doubt = self._shares[self._in_rows] * (_CHANCE * self._partners[item])
+        doubt += _LUCK
+        doubt += seen
+        seen *= seen
+        seen /= doubt
+        seen *= self._scale[self._in_rows]
+        seen *= self._scale[item]
+        return scores

@@ -9,14 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fastrec._kernels import native
-from fastrec.engine.ranking import as_array
-from fastrec.engine.sparse import Csr, inverse_power
+from fastrec.engine.ranking import Job, as_array
+from fastrec.engine.sparse import Csr
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.pairs import Pairs, weighted_sum
 from fastrec.models.queries import Queries
 
 # From an item's code to a new float32 array of all items' scores. Evidence is a score above 0.
 Related = Callable[[int], np.ndarray]
+
+_BASKET_SHARE = 0.15  # sharing baskets says less of likeness than sharing buyers does
 
 
 class ProductLists(NamedTuple):
@@ -36,13 +38,11 @@ class Evidence:
     @cached_property
     def baskets(self) -> Pairs | None:
         kept = self.catalogue.baskets
-        return None if kept is None else Pairs.in_baskets(kept.matrix(self.n_items))
+        return None if kept is None else Pairs(kept.matrix(self.n_items))
 
     @cached_property
     def customers(self) -> Pairs:
-        """A long history counts for less in each of its pairs."""
-        history = self.catalogue.history
-        return Pairs(history.ones(), inverse_power(history.lengths))
+        return Pairs(self.catalogue.history.ones())
 
     def bought_with(self, item: int) -> np.ndarray:
         """By the baskets, or in a file that has none, by the customers' histories."""
@@ -51,7 +51,9 @@ class Evidence:
     def same_buyers(self, item: int) -> np.ndarray:
         """By the customers' histories and the baskets, which speak for guests."""
         scores = self.customers.affinities(item)
-        return scores + self.baskets.affinities(item) if self.baskets else scores
+        if self.baskets:
+            scores += _BASKET_SHARE * self.baskets.affinities(item)
+        return scores
 
 
 def by_rows(matrix: np.ndarray | Csr) -> Related:
@@ -75,6 +77,6 @@ def by_cart_of_one(scorer: Callable[[Queries], native.Scores], n_items: int) -> 
     return scores
 
 
-def with_evidence(scores: np.ndarray) -> native.Scores:
-    """Scores for the search, which never takes an item that has −∞."""
-    return native.Given(np.where(scores > 0, scores, np.float32(-np.inf))[None], 1)
+def as_job(scores: np.ndarray) -> Job:
+    """One query's scores, ready for the search."""
+    return Job(lambda *_: native.Given(scores[None], 1), [0, 1], len(scores))

@@ -136,7 +136,7 @@ def test_the_last_visits_are_remembered_exactly():
 
 def test_a_guests_one_item_cart_gets_its_partner(grocer):
     assert grocer.recommend(["pasta"], n=1).items == ["pesto"]
-    assert grocer.similar_items("pasta", n=1).items == ["pesto"]
+    assert grocer.bought_with("pasta", n=1).items == ["pesto"]
 
 
 def test_long_tail_takes_effect_without_fitting_again(split):

@@ -7,13 +7,14 @@ from fastrec.models.base import Model, Scorer
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.ranker.customers import CustomerMemory
 from fastrec.models.ranker.explanation import Explanation, explain
+from fastrec.models.ranker.product_page import ProductPage
 from fastrec.models.ranker.products import Products
 from fastrec.models.ranker.scorer import RankerScorer
 from fastrec.models.ranker.state import RankerState
 from fastrec.models.ranker.statistics import Statistics, link_tables
 from fastrec.models.ranker.tables import TOGETHER
 from fastrec.models.ranker.training import learn
-from fastrec.models.related import Evidence, Related, by_rows
+from fastrec.models.related import Evidence, ProductLists, by_rows
 from fastrec.models.visits import Visits
 from fastrec.options import check_number
 from fastrec.serving.request import Id, Items, Request
@@ -73,11 +74,12 @@ class BasketRanker(Model[RankerState]):
         boost = None if request.boost is None else self._bonus(request.boost)
         return scorer.adjusted(self.long_tail, boost) if self.long_tail or boost else scorer
 
-    def _similar(self, learned: RankerState, scorer: Scorer, evidence: Evidence) -> Related:
-        return by_rows(learned.statistics.tables[TOGETHER].matrix)
-
-    def _without_baskets(self, learned: RankerState, scorer: Scorer, evidence: Evidence) -> Related:
-        return by_rows(learned.statistics.tables[TOGETHER].matrix)
+    def _lists(self, learned: RankerState, scorer: Scorer, evidence: Evidence) -> ProductLists:
+        together = learned.statistics.tables[TOGETHER].matrix
+        page = ProductPage(evidence, together)
+        if evidence.catalogue.baskets is None:
+            return ProductLists(page.alternatives, by_rows(together))
+        return ProductLists(page.alternatives, page.complements)
 
     def explain(self, basket: Items, customer: Id, item: Id) -> Explanation:
         """Why `item` gets its score for this basket and customer (None for a guest).
