@@ -17,7 +17,7 @@ _READ_ENTRIES = 100_000  # for one item; a best seller is judged by its last row
 
 def weighted_sum(table: native.Table, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The sum of some rows of a table, each times its weight."""
-    width = int(rows.max(initial=0)) + 1
+    width = int(rows.max(initial=-1)) + 1
     chosen = Csr(np.array([0, len(rows)]), rows.astype(np.int32), weights.astype(np.float32), width)
     return as_array(native.Sums(native.Lists(chosen), table))[0]
 
