@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs fastrec into a clean environment outside the checkout, makes it read-only, and runs
-# the main job there. Usage: check_install.sh PYTHON wheel|sdist|git ...
+# the main job there. Then it adds the serve extra and follows docs/going-live.md.
+# Usage: check_install.sh PYTHON wheel|sdist|git ...
 set -euo pipefail
 python=$(cd "$(dirname "$1")" && pwd)/$(basename "$1")
 shift
@@ -8,6 +9,7 @@ checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'chmod -R u+w "$scratch"; rm -rf "$scratch"' EXIT
 cd "$scratch"
+unset PYTHONPATH
 
 for how in "$@"; do
   case $how in
@@ -29,4 +31,12 @@ for how in "$@"; do
   ${as_user[@]+"${as_user[@]}"} "$how/bin/fastrec" reproduce huynh2019 --format csv >"$how.csv"
   grep -q '^BSFM,' "$how.csv"
   echo "installed from the $how: the main job ran"
+
+  chmod -R u+w "$how"
+  "$how/bin/python" -m pip install --quiet "fastrec[serve]"  # the installed one's extra
+  chmod -R a-w "$how"
+  mkdir "$how-shop"
+  (cd "$how-shop" && PATH="$scratch/$how/bin:$PATH" \
+    ${as_user[@]+"${as_user[@]}"} python "$checkout/tests/going_live.py")
+  echo "installed from the $how: a nightly fit went live"
 done

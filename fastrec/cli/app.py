@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import fastrec
-from fastrec.cli.commands import evaluate, fit, inspect, recommend, reproduce, tune
+from fastrec.cli.commands import evaluate, fit, inspect, recommend, reproduce, serve, tune
 from fastrec.cli.errors import MisuseError
 from fastrec.cli.options import with_groups
 
@@ -19,6 +19,7 @@ for command in (
     recommend.recommend,
     recommend.similar,
     recommend.bought_with,
+    serve.serve,
     tune.tune,
     reproduce.reproduce,
 ):

@@ -8,7 +8,7 @@ _SAME_NAME = (
     *("since", "until", "min_item_buyers", "min_basket_size", "max_basket_size"),
     *("min_customer_baskets", "test_size", "validation_size", "cart_size", "metric"),
     *("repeats", "sold_within", "threads", "seed", "top", "published_split", "data", "ray"),
-    *("where", "where_not", "max_per", "boost"),
+    *("where", "where_not", "max_per", "boost", "host"),
 )
 FLAGS = {
     **{role: f"--{role}-column" for role in COLUMNS},
@@ -25,7 +25,8 @@ FLAGS = {
     "replace": "--replace-history",
     "path": "--data",
 }
-_EXTRAS = {"matplotlib": "plot", "ray": "ray"}
+_SERVER = ("httptools", "msgspec", "prometheus_client", "starlette", "uvicorn", "uvloop")
+_EXTRAS = {"matplotlib": "plot", "ray": "ray", **dict.fromkeys(_SERVER, "serve")}
 
 
 def as_flag(name: str, value: object) -> str:
@@ -47,6 +48,8 @@ class MisuseError(ValueError):
 
 
 def missing_extra(module: str) -> str:
+    if module in _SERVER:
+        return f"{module} is not installed: pip install 'fastrec[serve]'"
     return f"{module} is not installed: pip install {module}, or fastrec's {_EXTRAS[module]} extra"
 
 

@@ -1,0 +1,1 @@
+"""`fastrec serve`: one process watches the files, and workers answer over HTTP."""
