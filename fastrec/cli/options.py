@@ -60,7 +60,7 @@ class ReadOptions:
     name_column: Annotated[str | None, _column("The item's name.")] = None
     quantity_column: Annotated[str | None, _column("0 or less is no purchase.")] = None
     status_column: Annotated[str | None, _column("Statuses or events.")] = None
-    price_column: Annotated[str | None, _column("Used by inspect.")] = None
+    price_column: Annotated[str | None, _column("The price of one unit.")] = None
     dayfirst: Annotated[
         bool | None, _reading(None, "How to read 01/02/2024.", "--dayfirst/--monthfirst")
     ] = None
@@ -92,6 +92,18 @@ class ReadOptions:
             column = options.pop(f"{role}_column")
             options[role] = False if column == "none" and role != "item" else column
         return {name: value for name, value in options.items() if value is not None}
+
+
+@dataclass
+class ShopOptions(ReadOptions):
+    """For the commands that learn from a shop's whole export."""
+
+    products: Annotated[
+        Path | None, _reading("FILE", "A table of products: ids, and any other columns. Or none.")
+    ] = None
+
+    def given(self) -> dict[str, Any]:
+        return super().given() | ({"products": False} if str(self.products) == "none" else {})
 
 
 @dataclass

@@ -248,7 +248,7 @@ def test_orders_and_their_lines_in_two_tables(write, contents, tmp_path_factory)
         baskets = read(source)
         assert contents(baskets) == [("x", ["a"]), ("x", ["a", "b"])]
         assert str(baskets.times[-1]) == "2024-03-09T00:00:00"
-    assert re.search("not read.*products.csv", repr(read(paths)))
+    assert re.search("not read.*customers.csv", repr(read(paths)))
     assert list(read(paths, customer="status", item="sku").customers) == ["canceled", "paid"]
 
 

@@ -21,7 +21,7 @@ from fastrec.cli.holdout import (
 )
 from fastrec.cli.inputs import read_orders
 from fastrec.cli.models import BASELINES, CHOICES, DEFAULT, Training
-from fastrec.cli.options import Files, Filters, Format, Length, OutFolder, ReadOptions
+from fastrec.cli.options import Files, Filters, Format, Length, OutFolder, ShopOptions
 from fastrec.cli.outputs import RESULTS, can_draw, check_folder, check_output, write
 from fastrec.cli.terminal import columns_of, heading, paragraph, show_frame
 from fastrec.cli.text import note
@@ -79,7 +79,7 @@ def evaluate(
         Path | None,
         Option(metavar="FILE.html", help="Also write the results as one page in plain words."),
     ] = None,
-    reading: ReadOptions,
+    reading: ShopOptions,
     filters: Filters,
 ) -> None:
     """Test models on the latest orders, beside four baselines.
@@ -102,7 +102,7 @@ def evaluate(
     questions = Questions(sizes, repeats, segments, n, training.seed, report is not None)
     if report is not None and report.suffix.lower() not in (".html", ".htm"):
         raise MisuseError(f"--report writes a web page: end the name {report} in .html")
-    inputs = [*files, filters.drop_file]
+    inputs = [*files, filters.drop_file, reading.products]
     check_folder(out, inputs)
     check_output(report, inputs)
 

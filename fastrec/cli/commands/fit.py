@@ -11,7 +11,7 @@ from fastrec.cli.errors import MisuseError
 from fastrec.cli.inputs import DATA_SUFFIXES, read_orders
 from fastrec.cli.lists import columns_of_list, item_label
 from fastrec.cli.models import DEFAULT, ModelName, Training
-from fastrec.cli.options import Files, Filters, Format, ReadOptions
+from fastrec.cli.options import Files, Filters, Format, ShopOptions
 from fastrec.cli.outputs import check_output, write
 from fastrec.cli.terminal import Columns, heading, show_table, working
 from fastrec.cli.text import note
@@ -30,7 +30,7 @@ def fit(
     name: ModelName = DEFAULT,
     training: Training,
     format: Format = "table",
-    reading: ReadOptions,
+    reading: ShopOptions,
     filters: Filters,
 ) -> None:
     """Fit a model on all the orders, and save it.
@@ -39,7 +39,7 @@ def fit(
     most. CSV and JSON hold the latter.
     """
     model = training.models([name])[name]
-    check_output(output, [*files, filters.drop_file])
+    check_output(output, [*files, filters.drop_file, reading.products])
     if output.suffix.lower() in DATA_SUFFIXES:
         raise MisuseError(f"{output} is a name for data: call the model {output.stem}.fastrec")
     baskets = read_orders(files, reading, filters)

@@ -9,7 +9,7 @@ from typer import Option
 
 import fastrec
 from fastrec.cli.inputs import filtered, read_options, summary
-from fastrec.cli.options import Files, Filters, Format, ReadOptions
+from fastrec.cli.options import Files, Filters, Format, ShopOptions
 from fastrec.cli.outputs import write
 from fastrec.cli.terminal import heading, paragraph, show_table, working
 from fastrec.cli.text import note, printable
@@ -23,7 +23,7 @@ def inspect(
     *,
     top: Annotated[int, Option(metavar="N", help="How many of the top items to list.")] = 10,
     format: Format = "table",
-    reading: ReadOptions,
+    reading: ShopOptions,
     filters: Filters,
 ) -> None:
     """Show what is read from an export, and what only the shop can judge.
@@ -38,7 +38,13 @@ def inspect(
     kept = filtered(baskets, filters)
     lines = [*str(baskets.report).splitlines(), f"found: {summary(baskets)}"]
     lines += [f"after filters: {summary(kept)}"] * bool(filters.given())
-    keys = ["rank", "item", *["name"] * (baskets.names is not None), "baskets", "share"]
+    keys = [
+        "rank",
+        "item",
+        *["name"] * any(row["name"] for row in seen.top_items),
+        "baskets",
+        "share",
+    ]
     items = {key: [row[key] for row in seen.top_items] for key in keys}
 
     if format == "json":

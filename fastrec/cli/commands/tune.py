@@ -16,7 +16,7 @@ from fastrec.cli.holdout import (
 )
 from fastrec.cli.inputs import read_orders
 from fastrec.cli.models import DEFAULT, ModelName, Training, having, key_and_value, parse_values
-from fastrec.cli.options import Files, Filters, Format, ReadOptions
+from fastrec.cli.options import Files, Filters, Format, ShopOptions
 from fastrec.cli.outputs import write
 from fastrec.cli.terminal import columns_of, heading, show_table, working
 from fastrec.cli.text import note
@@ -48,7 +48,7 @@ def tune(
     holdout: Holdout,
     training: Training,
     format: Format = "table",
-    reading: ReadOptions,
+    reading: ShopOptions,
     filters: Filters,
 ) -> None:
     """Choose a model's settings from a grid.

@@ -9,7 +9,7 @@ from fastrec.data.reading.dates import looks_like_clock, looks_like_date
 from fastrec.data.reading.grid import NOT_AN_ITEM, are_baskets, are_numbered
 from fastrec.data.reading.options import NAMEABLE, Options, named_columns
 from fastrec.data.reading.table import Table, column_error, listing
-from fastrec.data.reading.words import VALUES, key, positions_named, roles_of, spellings
+from fastrec.data.reading.words import VALUES, is_a, key, positions_named, roles_of, spellings
 from fastrec.options import option
 
 Positions = dict[str, list[tuple[int, int]]]  # role -> (rank, position), the surest first
@@ -29,7 +29,7 @@ def roles_in(table: Table, options: Options) -> set[str]:
     return roles | {role for role in named if positions_named(named[role], table.header)}
 
 
-def candidates(table: Table, options: Options, with_prices: bool = False) -> Positions:
+def candidates(table: Table, options: Options) -> Positions:
     """The columns worth loading for each role."""
     found = _by_name(table)
     _sort_out_times(table, found)
@@ -62,11 +62,9 @@ def candidates(table: Table, options: Options, with_prices: bool = False) -> Pos
         found["item"] = [each for each in found["basket"] if _holds_lists(table, each[1])]
         found["basket"] = [each for each in found["basket"] if each not in found["item"]]
 
-    if not with_prices:  # then money matters only as the sign of a return
-        if found["quantity"] or found["amount"]:
-            found["price"] = []
-        if found["quantity"]:
-            found["amount"] = []
+    found["attribute"] = [
+        (0, at) for at, name in enumerate(table.header) if is_a("attribute", name)
+    ]
     for role in ("amount", "price", "store", "till", "clock", "visit", "line", "parent"):
         del found[role][1:]
     if not found["basket"]:
@@ -96,8 +94,9 @@ def _by_name(table: Table) -> Positions:
         found["basket"].append((-1, keys.index("name")))
     if "id" in keys and "basket" not in found:
         nested = any(re.search(r"(items|products|lines)\.", name) for name in table.header)
-        title = key(re.split(r"[/\\]|, sheet", table.name)[-1])
-        if nested or ("item" not in found and title.startswith(tuple(spellings("ORDER")))):
+        if nested or (
+            "item" not in found and key(table.title).startswith(tuple(spellings("ORDER")))
+        ):
             found["basket"].append((0, keys.index("id")))  # a record for each order
     return found
 
@@ -180,7 +179,7 @@ def _tick_columns(table: Table, free: list[int]) -> list[int]:
 def refusal(table: Table, options: Options, lacking: str) -> ValueError:
     """The error for a table with no column for a role, with the options that would read it."""
     header, found = table.header, candidates(table, options)
-    taken = {at for each in found.values() for _, at in each}
+    taken = {at for role, each in found.items() if role != "attribute" for _, at in each}
     samples = {at: table.sample(at) for at in range(len(header)) if at not in taken}
     ids = {at: sample for at, sample in samples.items() if _could_be_ids(sample)}
     runs = {at: len(list(groupby(sample))) for at, sample in ids.items()}

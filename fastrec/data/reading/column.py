@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastrec.data.grouping import compact
+from fastrec.data.ids import Ids, trusted
 
 Complain = Callable[[int, str], Exception]  # a line and what is wrong with it
 
@@ -75,6 +76,11 @@ class Column:
     @property
     def text(self) -> pa.Array:
         return self.values.cast(pa.string())
+
+    @property
+    def ids(self) -> Ids:
+        """The values of a column of cleaned ids."""
+        return trusted(self.values.to_numpy(zero_copy_only=False, writable=True))
 
     def matches(self, pattern: str) -> np.ndarray:
         """For each distinct value, whether the whole of it matches, in any letter case."""

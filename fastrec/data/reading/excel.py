@@ -21,7 +21,7 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>/]*>')
 
 
 def excel_tables(name: str, path: Path, options: Options, expect_baskets: bool) -> list[Table]:
-    """The sheets asked for, or else the one with the lines and any that describe their orders."""
+    """The sheets asked for, or else the one with the lines and any that describe them."""
     if zipfile.is_zipfile(path):
         _check_extent(name, path)
     asked, tables = as_texts(options.get("sheet")), {}
@@ -45,12 +45,17 @@ def excel_tables(name: str, path: Path, options: Options, expect_baskets: bool) 
         return list(tables.values())
     roles = {title: roles_in(table, options) for title, table in tables.items()}
     likely = [t for t in tables if "item" in roles[t] and roles[t] & {"basket", "customer"}]
+    products = [title for title in tables if tables[title].lists_products and title not in likely]
+    if not likely and products and options.get("layout") == "lines":
+        return [tables[title] for title in products]
     if len(likely) != 1:
         raise ValueError(
             f"{name}: the orders could be in any of the sheets {listing(likely or tables)}. "
             f"Name one or several, as in {option('sheet', next(iter(likely or tables)))}"
         )
-    return [tables[title] for title in tables if title in likely or "basket" in roles[title]]
+    return [
+        tables[title] for title in tables if title in likely + products or "basket" in roles[title]
+    ]
 
 
 def _check_extent(name: str, path: Path) -> None:

@@ -104,8 +104,7 @@ def one_case_for_addresses(column: Column) -> Column:
 def without_guests(column: Column, guests: object, of_orders: bool, notes: list[str]) -> Column:
     """The customers, with the ids that stand for nobody in particular made blank."""
     if guests is not None:
-        ids = trusted(column.values.to_numpy(zero_copy_only=False, writable=True))
-        return column.without(ids.mask(guests))
+        return column.without(column.ids.mask(guests))
     nobody = np.zeros(len(column.values), dtype=bool)
     if not column.all_numbers:
         nobody = column.matches(f"{any_of('missing', 'guest')}|na")

@@ -10,6 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from fastrec.data.baskets import Baskets
+from fastrec.data.items import ItemTable
 from fastrec.data.reading.names import descriptions
 from fastrec.data.reading.options import Options
 from fastrec.data.reading.purchases import numbers
@@ -49,11 +50,14 @@ class Inspection:
 def inspect(source: Any, top: int = 10, **options: Unpack[Options]) -> Inspection:
     """Read a source as `read` does, and look for what the shop may want to leave out."""
     check_whole("top", top, 0)
-    reading = read_in_full(source, options, prices=True)
+    reading = read_in_full(source, options)
     baskets = reading.baskets
     sold = np.bincount(baskets.item_codes, minlength=baskets.n_items)
     items = baskets.items.values.tolist()
-    names = [None] * len(items) if baskets.names is None else baskets.names.tolist()
+    table = ItemTable(baskets.items, baskets.names)
+    if baskets.item_table is not None:
+        table = baskets.item_table.starting_with(table)
+    names = table.labels
     ranking = [
         {
             "rank": rank,
@@ -100,7 +104,7 @@ def _fees(ranking: list[dict[str, Any]]) -> Finding:
 def _free_baskets(reading: Reading) -> Finding:
     paid = np.ones(len(reading.baskets), dtype=bool)
     columns = reading.lines.columns
-    if price := columns.get("price") or columns.get("amount"):
+    if price := columns.get("price") or columns.get("amount") or columns.get("total"):
         paid[:] = False
         paid[reading.basket_codes[~price.where(numbers(price) <= 0)[reading.keep]]] = True
     ids = reading.baskets.basket_ids[~paid].tolist()

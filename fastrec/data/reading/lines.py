@@ -22,7 +22,18 @@ from fastrec.engine.sparse import offsets_from
 from fastrec.options import option
 
 _ID_ROLES = ("item", "basket", "customer")
-_DETAILS = ("name", "quantity", "amount", "price", "store", "till", "visit", "line", "parent")
+_DETAILS = (
+    "name",
+    "quantity",
+    "total",
+    "amount",
+    "price",
+    "store",
+    "till",
+    "visit",
+    "line",
+    "parent",
+)
 
 
 class NoLinesError(ValueError):
@@ -44,6 +55,8 @@ class Lines:
         self.columns: dict[str, Column] = {}
         self.chosen: dict[str, str] = {}
         self.marks: list[tuple[str, Candidate]] = []  # each counts, not only the surest
+        self.attributes: list[Candidate] = []  # the items' categories and brands
+        self.beside: list[Table] = []  # tables that hold no orders, and are not read so far
 
     def __len__(self) -> int:
         return int(self.file_offsets[-1])
@@ -76,13 +89,13 @@ class Lines:
             self.columns["customer"] = one_case_for_addresses(known)
 
 
-def load_lines(
-    source: Any, options: Options, cleanup: ExitStack, carts: bool = False, prices: bool = False
-) -> Lines:
+def load_lines(source: Any, options: Options, cleanup: ExitStack, carts: bool = False) -> Lines:
     tables, notes = Opener(options, cleanup, expect_baskets=carts).tables(source), list[str]()
-    if not (parts := load_parts(tables, options, carts, prices, notes)):
+    parts, beside = load_parts(tables, options, carts, notes)
+    if not parts:
         raise NoLinesError(f"{tables[0].name} has a header but no lines")
     lines = Lines(parts, tables, notes)
+    lines.beside, lines.attributes = beside, _across(parts, "attribute")
     check_lines(len(lines), lines.source)
     baskets = [each.column for each in _across(parts, "basket") if len(each.column.values)]
     for role in (*_ID_ROLES, "time", "clock", *_DETAILS):
@@ -129,10 +142,10 @@ def _across(parts: list[Part], role: str) -> list[Candidate]:
         blanks = (Column.blank(int(part.sizes.sum())) for part in parts)
         return Column.concat([c or blank for c, blank in zip(columns, blanks, strict=True)])
 
-    if role in MARKS or shared:
+    if (every := role in (*MARKS, "attribute")) or shared:
         return [
             one._replace(column=joined([names.get(key(one.name)) for names in keyed]))
-            for one in (pool if role in MARKS else shared)
+            for one in (pool if every else shared)
         ]
     names = " or ".join(dict.fromkeys(found[0].name for found in each if found))
     return [Candidate(0, names, joined([found[0].column if found else None for found in each]))]

@@ -3,7 +3,6 @@
 import ast
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from fastrec.data.reading.choice import Positions, names_a_list
 from fastrec.data.reading.column import Column, is_list, list_sizes, matches
 from fastrec.data.reading.table import Table
 from fastrec.data.reading.words import any_of, roles_of
+from fastrec.engine import threads
 from fastrec.engine.sparse import offsets_from
 
 BRACKETED = r"""\[.*\]|\{.*\}|\(['"].*\)"""
@@ -42,13 +42,14 @@ def one_item_a_line(
     found, n_rows = dict(found), len(next(iter(arrays.values())))
     sizes = {at: list_sizes(array) for at, array in arrays.items() if is_list(array)}
 
-    def encode(at: int) -> Column:
-        array = arrays.pop(at)
+    positions, header = list(arrays), list(table.header)
+
+    def encode(start: int, stop: int) -> Column:
+        array = arrays.pop(at := positions[start])
         return Column.of(pc.list_flatten(array) if at in sizes else array)
 
-    positions, header = list(arrays), list(table.header)
-    with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
-        columns = dict(zip(positions, pool.map(encode, positions), strict=True))
+    encoded = threads.run(encode, range(len(positions) + 1), min(threads.thread_count(None), 4))
+    columns = dict(zip(positions, encoded, strict=True))
 
     for _, at in found.get("ticked", []):
         ticked = columns[at].where(columns[at].matches(rf"{any_of('yes')}|0*[1-9]\d*(\.\d+)?"))
@@ -76,7 +77,9 @@ def one_item_a_line(
             for at, column in columns.items()
             if at in aligned or at not in sizes
         }
-        for role in {"item", "name", "quantity"} & set(found):
+        money = found.get("amount", []) + found.get("price", [])
+        found["total"] = [each for each in money if each[1] not in aligned]  # of the whole basket
+        for role in {"item", "name", "quantity", "amount", "price", "attribute"} & set(found):
             found[role] = [each for each in found[role] if each[1] in aligned]
     else:
         columns = {at: column for at, column in columns.items() if at not in sizes}

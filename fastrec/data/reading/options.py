@@ -23,6 +23,7 @@ class Options(TypedDict, total=False):
     quantity: ColumnChoice
     status: ColumnChoice
     price: ColumnChoice
+    products: Any
     dayfirst: bool | None
     date_format: str | None
     until: str | datetime.date | None

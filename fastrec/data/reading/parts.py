@@ -22,8 +22,7 @@ from fastrec.data.reading.column import Column
 from fastrec.data.reading.identifiers import cleaned_ids
 from fastrec.data.reading.lists import Candidate, Candidates, one_item_a_line
 from fastrec.data.reading.options import Options, named_columns
-from fastrec.data.reading.sources import naming_errors
-from fastrec.data.reading.table import Table, listing
+from fastrec.data.reading.table import Table, listing, naming_errors
 from fastrec.data.reading.words import VALUES, key, positions_named
 from fastrec.engine.sparse import offsets_from
 
@@ -51,9 +50,9 @@ class Part:
 
 
 def load_parts(
-    tables: list[Table], options: Options, carts: bool, prices: bool, notes: list[str]
-) -> list[Part]:
-    """The tables of lines. Beside those, tables of products, customers and so on are not read."""
+    tables: list[Table], options: Options, carts: bool, notes: list[str]
+) -> tuple[list[Part], list[Table]]:
+    """The tables of lines, loaded, and the tables of products, customers and so on beside them."""
     groups = [list(group) for _, group in groupby(tables, lambda table: table.header)]
     kinds = [_kind(_sampled(group), options) for group in groups]
     if carts or "lines" not in kinds:
@@ -62,25 +61,23 @@ def load_parts(
         [table for group, k in zip(groups, kinds, strict=True) if k == kind for table in group]
         for kind in ("lines", "orders", "other")
     )
-    if others:
-        notes.append(f"not read, as they hold no orders: {_names(others)}")
     of_orders = {
         role
         for role, name in named_columns(options).items()
         if any(positions_named(name, table.header) for table in orders)
     }
-    parts = list(_load(lines, options, of_orders, carts, prices, "item"))
-    for part in _load(orders, options, set(named_columns(options)), False, False, "basket"):
+    parts = list(_load(lines, options, of_orders, carts, "item"))
+    for part in _load(orders, options, set(named_columns(options)), False, "basket"):
         matched = [_join(each, part) for each in parts if each.found.get("basket")]
-        names = _names(part.tables)
+        names = titles(part.tables)
         if not any(each.any() for each in matched):
             raise ValueError(f"{names} has no items, and none of the other tables' order numbers")
         idle = np.count_nonzero(~np.logical_or.reduce(matched))
         notes.append(f"{names} is joined on by order number; {idle:,} of its rows are not used")
-    return parts
+    return parts, others
 
 
-def _names(tables: list[Table]) -> str:
+def titles(tables: list[Table]) -> str:
     return listing((table.name.rpartition("/")[2] for table in tables), 10)
 
 
@@ -94,6 +91,8 @@ def _kind(table: Table, options: Options) -> str:
         return "orders"
     if "item" in roles and ("basket" in roles or "customer" in roles):
         return "lines"
+    if table.lists_products and "item" in roles:
+        return "other"
     # Products and customers come once each. Any other table may be lines under unusual names.
     once_each = any(all_differ(table.sample(at)) for at in range(len(table.header))[:3])
     headless = table.header[:1] == ["#1"] or any(map(names_a_list, table.header))
@@ -101,7 +100,7 @@ def _kind(table: Table, options: Options) -> str:
 
 
 def _load(
-    tables: list[Table], options: Options, optional: set[str], carts: bool, prices: bool, need: str
+    tables: list[Table], options: Options, optional: set[str], carts: bool, need: str
 ) -> Iterator[Part]:
     """A table may lack the named columns for the roles in `optional`."""
     for header, alike in groupby(tables, lambda table: table.header):
@@ -110,11 +109,13 @@ def _load(
         own = cast(Options, {**options, **absent})
         if carts and own.get("quantity") is None:
             own["quantity"] = next((name for name in header if key(name) in VALUES["stock"]), None)
-        found = candidates(first := _sampled(group), own, prices)
+        found = candidates(first := _sampled(group), own)
         if not {need, "numbered", "ticked", *["customer"] * carts} & found.keys():
             raise refusal(first, own, need)
+        if carts:
+            found.pop("attribute", None)
         positions = sorted({at for columns in found.values() for _, at in columns})
-        loaded = [(table, each) for table in group if len((each := _arrays(table, positions))[0])]
+        loaded = [(table, each) for table in group if len((each := table.arrays(positions))[0])]
         for _, same in groupby(loaded, lambda each: [array.type for array in each[1]]):
             stacked, columns = zip(*same, strict=True)
             offsets = offsets_from(np.array([len(each[0]) for each in columns]))
@@ -127,11 +128,6 @@ def _load(
             with naming_errors(stacked[0].name):
                 lines, rows = one_item_a_line(stacked[0], found, arrays, own.get("item_separator"))
             yield Part(list(stacked), lines, offsets, rows)
-
-
-def _arrays(table: Table, positions: list[int]) -> list[pa.ChunkedArray]:
-    with naming_errors(table.name):
-        return table.load(positions)
 
 
 def _join(lines: Part, orders: Part) -> np.ndarray:

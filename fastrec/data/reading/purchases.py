@@ -77,7 +77,8 @@ def drop_components(lines: Lines, keep: np.ndarray) -> None:
 
 
 def _measure(lines: Lines) -> str:
-    return next((role for role in ("quantity", "amount", "price") if role in lines.columns), "")
+    roles = ("quantity", "total", "amount", "price")
+    return next((role for role in roles if role in lines.columns), "")
 
 
 def take_returns(lines: Lines, keep: np.ndarray) -> np.ndarray:

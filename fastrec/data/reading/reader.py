@@ -1,16 +1,18 @@
 """`read`: the steps from a source to baskets, in order."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastrec.data import products
 from fastrec.data.baskets import Baskets, items_to_drop
 from fastrec.data.grouping import compact, first_of, group_pairs, places_in_runs
 from fastrec.data.ids import Ids
+from fastrec.data.items import ItemTable
 from fastrec.data.limits import MAX_BASKET_SIZE
 from fastrec.data.reading import purchases
 from fastrec.data.reading.choice import TO_FRAME
@@ -20,6 +22,7 @@ from fastrec.data.reading.lines import Lines, load_lines
 from fastrec.data.reading.names import item_names
 from fastrec.data.reading.options import Options, checked
 from fastrec.data.reading.orders import group_runs
+from fastrec.data.reading.parts import titles
 from fastrec.data.reading.runs import Runs, find_runs
 from fastrec.data.reading.sequence import by_time, by_visits, check_last_dates, start_times
 from fastrec.data.reading.statuses import Statuses
@@ -37,6 +40,9 @@ def read(source: Any, **options: Unpack[Options]) -> Baskets:
 
     item, basket, customer, time, name, quantity, status, price
         The column for each, by name or as "#3" for the third. False means there is none.
+    products
+        A table of products, as a file or a frame: a column of ids, and any others. By default one
+        that lies beside the orders is used; False does without.
     dayfirst, date_format
         How to read dates such as 01/02/2024, or a `strptime` format for unusual ones.
     until
@@ -68,10 +74,10 @@ class Reading:
     item_codes: np.ndarray
 
 
-def read_in_full(source: Any, options: Options, prices: bool = False) -> Reading:
+def read_in_full(source: Any, options: Options) -> Reading:
     options = checked(options)
     with ExitStack() as cleanup:
-        lines = load_lines(source, options, cleanup, prices=prices)
+        lines = load_lines(source, options, cleanup)
         if "item" not in lines.columns:
             advice = f"name another with the option {option('item')}"
             raise ValueError(f"{lines.source}: the item column is blank: {advice}")
@@ -97,10 +103,17 @@ def read_in_full(source: Any, options: Options, prices: bool = False) -> Reading
             returns &= ~purchases.in_another_file(lines, returns, runs, run_basket)
             gone = purchases.returned_in_full(lines, keep | undone, returns, runs, run_basket)
             lines.leave_out(keep, gone, "returned in full")
+        item = lines.columns["item"]
+        seen, sold = item.ids, compact(item.codes[keep], len(item.values))[1]
+        listed = products.find_products(lines, seen.take(sold), options, cleanup)
+        if lines.beside:
+            lines.notes.append(f"not read, as they hold no orders: {titles(lines.beside)}")
+        not_for_sale = seen.take(~sold).values.tolist()
         if (unwanted := options.get("drop_items")) is not None:
-            codes, items = in_natural_order(lines.columns["item"])
-            dropped = np.append(items_to_drop(items, unwanted), False)[codes]
-            lines.leave_out(keep, dropped, "drop_items")
+            known = listed.items.starting_with(ItemTable(seen)).ids if listed else seen
+            dropped = items_to_drop(known, unwanted)
+            not_for_sale += known.take(dropped)
+            lines.leave_out(keep, item.where(dropped[: len(seen)]), "drop_items")
 
         reading = _assemble(lines, keep, runs, run_basket, statuses, options)
         if (until := options.get("until")) is not None:
@@ -109,6 +122,12 @@ def read_in_full(source: Any, options: Options, prices: bool = False) -> Reading
             if late.any():
                 lines.leave_out(keep, late, f"after {option('until', until)}")
                 reading = _assemble(lines, keep, runs, run_basket, statuses, options)
+        baskets = reading.baskets
+        table, notes = products.item_table(
+            listed, lines, keep, reading.item_codes, baskets.items, not_for_sale
+        )
+        report = replace(baskets.report, notes=(*baskets.report.notes, *notes))
+        reading.baskets = replace(baskets, item_table=table, report=report)
         return reading
 
 

@@ -7,9 +7,7 @@ import os
 import re
 import tempfile
 import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -26,7 +24,7 @@ from fastrec.data.reading.dates import looks_like_date
 from fastrec.data.reading.delimited import Dialect
 from fastrec.data.reading.excel import excel_tables
 from fastrec.data.reading.options import Options, named_columns
-from fastrec.data.reading.table import HEAD_ROWS, Table, listing
+from fastrec.data.reading.table import HEAD_ROWS, Table, listing, naming_errors
 from fastrec.data.reading.text import TextFile
 
 _COMPRESSIONS = {
@@ -38,19 +36,6 @@ _COMPRESSIONS = {
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _HIDDEN = (".", "_", "~$")
 _DATA_NAME = re.compile(r"\.(csv|tsv|parquet|pq|jsonl?|ndjson|xlsx?|ods|inter)(\.\w+)?$", re.I)
-
-
-@contextmanager
-def naming_errors(name: str) -> Iterator[None]:
-    """Turn a library's complaint about a file into one line that names the file."""
-    damage = (pa.ArrowException, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError, OSError)
-    try:
-        yield
-    except damage as error:
-        if isinstance(error, MemoryError) or getattr(error, "errno", None):
-            raise
-        cause = str(error).strip().partition("\n")[0][:200]
-        raise ValueError(f"{name} cannot be read; is it damaged or cut short? ({cause})") from None
 
 
 class Opener:

@@ -1,17 +1,24 @@
 """What every kind of source is reduced to."""
 
+import lzma
+import re
+import zipfile
+import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import pyarrow as pa
 
+from fastrec.data.reading.words import is_a
+
 HEAD_ROWS = 200
 TEXT_CODES = pa.dictionary(pa.int32(), pa.string())
 
 
-@dataclass
+@dataclass(eq=False)
 class Table:
     """A header, and a way to load only the columns that turn out to be needed."""
 
@@ -28,9 +35,37 @@ class Table:
     def head(self) -> list[list[str]]:
         return self.peek()
 
+    @property
+    def title(self) -> str:
+        """The name of its file or sheet, without folders."""
+        return re.split(r"[/\\]|, sheet", self.name)[-1]
+
+    @property
+    def lists_products(self) -> bool:
+        """Whether it is called products.csv, olist_products_dataset.csv or the like."""
+        words = re.findall(r"[^\W\d_]+", self.title.partition(".")[0])
+        return is_a("products", "".join(words[-2:])) or is_a("products", "".join(words))
+
+    def arrays(self, positions: list[int]) -> list[pa.ChunkedArray]:
+        with naming_errors(self.name):
+            return self.load(positions)
+
     def sample(self, at: int) -> list[str]:
         """A column's first values, without the blank ones."""
         return [row[at] for row in self.head if len(row) > at and row[at]]
+
+
+@contextmanager
+def naming_errors(name: str) -> Iterator[None]:
+    """Turn a library's complaint about a file into one line that names the file."""
+    damage = (pa.ArrowException, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError, OSError)
+    try:
+        yield
+    except damage as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None):
+            raise
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise ValueError(f"{name} cannot be read; is it damaged or cut short? ({cause})") from None
 
 
 def listing(names: Iterable[object], most: int = 40) -> str:

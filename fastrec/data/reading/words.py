@@ -64,6 +64,15 @@ def roles_of(name: str) -> dict[str, int]:
     return {role: rank for role, rank in of_line.items() if role not in ("time", "basket")}
 
 
+@cache
+def _names_of(subject: str) -> set[str]:
+    return {name for entry in _WORDS["subjects"][subject].split() for name in spellings(entry)}
+
+
+def is_a(subject: str, name: str) -> bool:
+    return key(name) in _names_of(subject)
+
+
 def positions_named(name: str, header: list[str]) -> list[int]:
     """The columns that a caller may mean by `name`: exactly, loosely, or as "#3" for the third."""
     if exact := [at for at, each in enumerate(header) if each == name]:
