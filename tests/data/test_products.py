@@ -7,7 +7,7 @@ import pytest
 from fastrec.data.items import TextAttribute
 from fastrec.data.reading import inspect, read
 
-ORDERS = "order,sku,quantity\n1,007,1\n1,012,1\n2,007,2\n2,099,1\n3,050,-1\n"
+ORDERS = "order,sku,quantity\n1,007,1\n1,012,1\n2,007,2\n2,099,1\n3,050,-1\n3,300,0\n"
 PRODUCTS = (
     "sku,Description,Title,maker_id,Margin,aisle,Retail price\n"
     "007,Long text,Tea,69,2,drinks,$1.50\n012,,Jam,2,3,N/A,$2\n"

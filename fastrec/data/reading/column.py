@@ -97,6 +97,10 @@ class Column:
         """A mask of the lines that have one of the marked values."""
         return self.spread(per_value) if per_value.any() else np.zeros(len(self), dtype=bool)
 
+    def used_by(self, lines: np.ndarray) -> np.ndarray:
+        """A mask of the values that some lines have."""
+        return compact(self.codes[lines], len(self.values))[1]
+
     def take(self, lines: np.ndarray | slice) -> Column:
         """Some lines, with only the values that they have."""
         codes, used = compact(self.codes[lines], len(self.values))

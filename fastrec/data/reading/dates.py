@@ -10,7 +10,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastrec.data.grouping import compact
 from fastrec.data.reading.column import Column, Complain, matches
 from fastrec.data.reading.options import Options
 from fastrec.data.reading.words import MONTHS, any_of
@@ -76,7 +75,7 @@ def parse_dates(
     moments = Moments(np.full(len(values), MISSING), np.zeros(len(values), dtype=np.int64))
     if column.is_text and not date_format:
         with suppress(pa.ArrowInvalid):  # plain ISO dates can be millions, and need only a cast
-            used = compact(column.codes[needed], len(values))[1]
+            used = column.used_by(needed)
             moments.local[used] = _seconds(values.filter(used).cast(pa.timestamp("us")))
     rest = moments.local < _EARLIEST
 

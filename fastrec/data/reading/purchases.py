@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastrec.data.grouping import compact, factorize, factorize_pairs, first_of
+from fastrec.data.grouping import factorize, factorize_pairs, first_of
 from fastrec.data.reading.column import Column, matches
 from fastrec.data.reading.grid import REMARKS
 from fastrec.data.reading.lines import Lines
@@ -101,7 +101,7 @@ def returned_in_full(
 ) -> np.ndarray:
     """A mask of the lines sold of which nothing is left, in their order or with their customer."""
     item = lines.columns["item"]
-    came_back = item.where(compact(item.codes[returns], len(item.values))[1])
+    came_back = item.where(item.used_by(returns))
     at = np.flatnonzero((sold | returns) & came_back)
     run, back, size = runs.of_line[at], returns[at], np.ones(len(at))
     if column := lines.columns.get(_measure(lines)):

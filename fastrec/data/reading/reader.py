@@ -89,7 +89,10 @@ def read_in_full(source: Any, options: Options) -> Reading:
         refunds = statuses.drop_events(keep)
         exported = lines.chosen.get("basket") != "visit" and lines.tables[0].header != TO_FRAME
         lines.clean_ids(keep, options.get("guests"), exported and "basket" in lines.chosen)
+        passed_over = real & ~keep
         returns = purchases.take_returns(lines, keep) | refunds
+        # A line with a quantity of 0 does not say that its item is no product for sale.
+        telling = passed_over | returns | keep
 
         runs = find_runs(lines, real, keep, options)
         for role in ("time", "clock"):
@@ -104,11 +107,11 @@ def read_in_full(source: Any, options: Options) -> Reading:
             gone = purchases.returned_in_full(lines, keep | undone, returns, runs, run_basket)
             lines.leave_out(keep, gone, "returned in full")
         item = lines.columns["item"]
-        seen, sold = item.ids, compact(item.codes[keep], len(item.values))[1]
+        seen, sold = item.ids, item.used_by(keep)
         listed = products.find_products(lines, seen.take(sold), options, cleanup)
         if lines.beside:
             lines.notes.append(f"not read, as they hold no orders: {titles(lines.beside)}")
-        not_for_sale = seen.take(~sold).values.tolist()
+        not_for_sale = list(seen.take(item.used_by(telling) & ~sold))
         if (unwanted := options.get("drop_items")) is not None:
             known = listed.items.starting_with(ItemTable(seen)).ids if listed else seen
             dropped = items_to_drop(known, unwanted)
