@@ -62,4 +62,4 @@ class BoughtTogether(Model[Cosines]):
         return lambda queries: native.Sums(queries.carts_or(history), table)
 
     def _without_baskets(self, learned: Cosines, scorer: Scorer, evidence: Evidence) -> Related:
-        return by_rows(learned.similarity)
+        return evidence.beyond_chance(by_rows(learned.similarity))

@@ -9,9 +9,9 @@ from fastrec.engine.ranking import as_array
 from fastrec.engine.sparse import Csr, inverse_power, row_sums, scaled, transpose
 
 _SIZE_POWER = 0.25  # a row of 17 items counts half as much as one of 2, in each of its pairs
-_SMOOTHING = 10  # rows added to an item's own, so that a rare item proves little
-# A pair keeps half its cosine if it meets twice as often as by chance, and three times more.
-_CHANCE, _LUCK = 2, 3
+SMOOTHING = 10  # rows added to an item's own, so that a rare item proves little
+_CLEAR_LIFT = 3  # a pair that meets this many times as often as by chance keeps half its cosine
+_LUCK = 3  # and so does one that meets this many times in all
 _READ_ENTRIES = 100_000  # for one item; a best seller is judged by its last rows
 
 
@@ -28,6 +28,16 @@ def row_of(matrix: Csr, row: int) -> tuple[np.ndarray, np.ndarray]:
     return matrix.columns[entries], matrix.values[entries]
 
 
+def chance_penalty(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """1 + (3 × expected / seen)⁴, kept finite. Without it, best sellers go with everything."""
+    penalty = expected / (np.maximum(seen, 1e-3 * expected) + 1e-20)
+    penalty *= _CLEAR_LIFT
+    penalty *= penalty
+    penalty *= penalty
+    penalty += 1
+    return penalty
+
+
 class Pairs:
     """Pairs of items in a matrix of ones, whose rows are baskets or customers."""
 
@@ -37,7 +47,7 @@ class Pairs:
         weights *= self._sizes[weights > 0].sum() / max((weights * self._sizes).sum(), 1)  # mean 1
         by_item = scaled(transpose(rows, 1), None, weights, 1)
         self._by_item = by_item.where(by_item.values > 0)
-        self._scale = ((row_sums(self._by_item, 1) + _SMOOTHING) ** -0.5).astype(np.float32)
+        self._scale = ((row_sums(self._by_item, 1) + SMOOTHING) ** -0.5).astype(np.float32)
         self._partners = row_sums(self._by_item, 1, self._sizes - 1).astype(np.float32)
         self._shares = self._partners / max(self._partners.sum(), 1)
         self._in_rows = slice(int(rows.columns.max(initial=0)) + 1)  # unsold items come after
@@ -58,15 +68,12 @@ class Pairs:
         return (self.counts(item) + _LUCK) / (self._shares * self._partners[item] + _LUCK)
 
     def affinities(self, item: int) -> np.ndarray:
-        """cosine × seen / (seen + 2 × expected + 3), from 0 to 1.
-
-        The last factor marks down what chance explains: a best seller, or a pair seen once.
-        """
+        """cosine × seen / (seen × `chance_penalty` + 3), from 0 to 1."""
         scores = self.counts(item)
         seen = scores[self._in_rows]  # in place from here on, since a server waits for this
-        doubt = self._shares[self._in_rows] * (_CHANCE * self._partners[item])
+        doubt = chance_penalty(seen, self._shares[self._in_rows] * self._partners[item])
+        doubt *= seen
         doubt += _LUCK
-        doubt += seen
         seen *= seen
         seen /= doubt
         seen *= self._scale[self._in_rows]

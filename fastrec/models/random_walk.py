@@ -46,8 +46,8 @@ class RandomWalk(Model[Walk]):
 
     def _without_baskets(self, learned: Walk, scorer: Scorer, evidence: Evidence) -> Related:
         walks, sales = by_rows(learned.walk_matrix), evidence.catalogue.popularity
-        # Most walks end at a best seller.
-        return or_else(evidence.bought_with, lambda item: walks(item) / (sales + 1) ** 0.5)
+        cosines = evidence.beyond_chance(lambda item: walks(item) / (sales + 1) ** 0.5)
+        return or_else(evidence.bought_with, cosines)
 
 
 def check_walk(alpha: float, damping: float) -> None:

@@ -12,7 +12,7 @@ from fastrec._kernels import native
 from fastrec.engine.ranking import Job, as_array
 from fastrec.engine.sparse import Csr
 from fastrec.models.catalogue import Catalogue
-from fastrec.models.pairs import Pairs, weighted_sum
+from fastrec.models.pairs import SMOOTHING, Pairs, chance_penalty, weighted_sum
 from fastrec.models.queries import Queries
 
 # From an item's code to a new float32 array of all items' scores. Evidence is a score above 0.
@@ -53,6 +53,18 @@ class Evidence:
         scores = self.customers.affinities(item)
         if self.baskets:
             scores += _BASKET_SHARE * self.baskets.affinities(item)
+        return scores
+
+    def beyond_chance(self, cosines: Related) -> Related:
+        """Cosines that a model has saved, marked down where chance explains them."""
+
+        def scores(item: int) -> np.ndarray:
+            lines = self.catalogue.popularity
+            seen, usual = np.maximum(cosines(item), 0), np.sqrt(lines)
+            seen[item] = usual[item] = 0
+            expected = usual * (seen.sum() / max(usual.sum(), 1))
+            return seen / chance_penalty(seen, expected) * (lines / (lines + SMOOTHING)) ** 0.5
+
         return scores
 
 

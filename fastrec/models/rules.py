@@ -99,9 +99,10 @@ class AssociationRules(Model[MinedRules]):
         """The cosines of the pairs that made a rule."""
         confidences = by_rows(learned.confidences)
         baskets = np.maximum(learned.node_supports[: evidence.n_items], 1).astype(np.float32)
-        return or_else(
-            lambda item: confidences(item) * (baskets[item] / baskets) ** 0.5, evidence.bought_with
+        cosines = evidence.beyond_chance(
+            lambda item: confidences(item) * (baskets[item] / baskets) ** 0.5
         )
+        return or_else(cosines, evidence.bought_with)
 
     @property
     def support(self) -> int:

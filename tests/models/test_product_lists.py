@@ -85,7 +85,8 @@ def test_affinities_follow_their_formula(seed):
     own = seen.diagonal() + 10
     np.fill_diagonal(seen, 0)
     expected = np.outer(seen.sum(axis=0), seen.sum(axis=0)) / seen.sum()
-    wanted = seen / np.sqrt(np.outer(own, own)) * seen / (seen + 2 * expected + 3)
+    penalty = 1 + (3 * expected / np.maximum(seen, 1e-9)) ** 4
+    wanted = seen / np.sqrt(np.outer(own, own)) * seen / (seen * penalty + 3)
     counted = pairs.Pairs(as_csr(rows))
     np.testing.assert_allclose([*map(counted.affinities, range(9))], wanted, rtol=1e-4)
 
@@ -110,6 +111,16 @@ def test_a_file_without_baskets_or_customers_uses_what_the_model_learned(kind):
     model = kind().fit(guests)
     model._install(replace(model.catalogue, baskets=None), model._state.learned)
     assert model.bought_with("a3", 1).items == ["b3"]
+
+
+@pytest.mark.parametrize("kind", [fr.BoughtTogether, fr.AssociationRules, fr.BasketRanker])
+def test_saved_cosines_are_not_led_by_a_best_seller(kind):
+    """Each item is always with the bag, and in one basket of four with its partner."""
+    carts = [[f"{side}{at}" for side in sides] for at in range(8) for sides in ["ab", *"ab" * 3]]
+    model = kind().fit(shop(*[(None, [*items, "bag"]) for items in carts * 12]))
+    assert model.bought_with("a3").items == ["b3", "bag"]
+    model._install(replace(model.catalogue, baskets=None), model._state.learned)
+    assert model.bought_with("a3").items == ["b3", "bag"]
 
 
 def test_a_ranker_of_the_first_release_gives_alternatives():

@@ -78,7 +78,7 @@ class BasketRanker(Model[RankerState]):
         together = learned.statistics.tables[TOGETHER].matrix
         page = ProductPage(evidence, together)
         if evidence.catalogue.baskets is None:
-            return ProductLists(page.alternatives, by_rows(together))
+            return ProductLists(page.alternatives, evidence.beyond_chance(by_rows(together)))
         return ProductLists(page.alternatives, page.complements)
 
     def explain(self, basket: Items, customer: Id, item: Id) -> Explanation:

@@ -23,7 +23,7 @@ _BY_NAME, _BY_KIND = 0.01, 0.001  # what these are worth alone, against a likene
 
 _FEW_LINES = 10  # an item that has sold less borrows its alternatives' partners
 _LENDERS, _PARTNERS = 3, 5
-_UNPROVEN = 1e-15  # the scale of unsold items' scores, which is below that of any shared basket
+_UNPROVEN = 1e-20  # the scale of unsold items' scores, which is below that of any shared basket
 _OWN_KIND_LIFT = 2  # more would fill this list with the other one
 
 
