@@ -1,14 +1,11 @@
 import html
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-import fastrec as fr
-from fastrec.data.items import ItemTable, TextAttribute
 from fastrec.evaluation.report.chart import line_chart
 from fastrec.evaluation.report.privacy import Censor
 
@@ -101,14 +98,11 @@ def test_baselines_alone_and_a_closed_week(cli, lines):
     assert "Only simple rules were tested" in page and "A missing point" in page
 
 
-def test_prices_give_a_share_of_revenue_and_attributes_give_names(report, file, monkeypatch):
+def test_prices_give_a_share_of_revenue_and_attributes_give_names(report, file):
     """Everyone buys a cheap item and a dear one. A list of one finds the first, on a tie."""
-    days = [f"{day},ann,2024-01-{day:02},{item}" for day in range(1, 21) for item in "ab"]
-    path = file("shop.csv", "\n".join(["order,customer,date,item", *days]))
-    baskets = fr.read(path)
-    kinds = TextAttribute(np.arange(2, dtype=np.int32), ("Bread", "Wine"))
-    table = ItemTable(baskets.items, None, {"price": np.array([1.0, 9.0]), "category": kinds})
-    monkeypatch.setattr(fr, "read", lambda *_, **__: replace(baskets, item_table=table))
+    goods = "a,Bread,1.00", "b,Wine,9.00"
+    days = [f"{day},ann,2024-01-{day:02},{item}" for day in range(1, 21) for item in goods]
+    path = file("shop.csv", "\n".join(["order,customer,date,item,category,price", *days]))
     for periods in ([], ["--backtest", 2]):
         text = report(path, "--cart-size", 0, "--repeats", "allow", "-n", 1, *periods)
         assert "found 50.0% of the hidden products" in text

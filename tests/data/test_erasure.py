@@ -11,19 +11,21 @@ from fastrec.data.items import ItemTable, TextAttribute
 from fastrec.models.registry import MODULES
 
 PERSON = "zoë@example.com"
-TRACES = ["example.com", "private-item", "Engraved locket", "Far Island"]
+TRACES = ["example.com", "private-item", "Engraved locket", "Far Island", "Rare brand"]
 
 
 @pytest.fixture(scope="module")
 def lines():
-    """A regular customer, who alone bought one item, and who made the shop's last purchase."""
+    """A regular customer, alone at a store and in buying one item, who made the last purchase."""
     baskets = fr.datasets.synthetic(customers=60, items=30, lines=1500, guests=0.1)
     frame = baskets.to_frame().drop(columns="count").astype({"customer": "string", "item": str})
     frame["customer"] = frame["customer"].replace(frame["customer"].mode()[0], PERSON)
     frame["name"] = "Thing " + frame["item"]
-    frame["store"] = "High Street"
+    frame["store"] = np.where(frame["customer"].fillna("") == PERSON, "Far Island", "High Street")
+    frame["brand"], frame["price"] = "Usual", frame["item"].astype(int) + 0.5
     late = frame["time"].max() + pd.Timedelta(days=3)
-    frame.loc[len(frame)] = [10**6, PERSON, "private-item", late, "Engraved locket", "Far Island"]
+    theirs = "Engraved locket", "Far Island", "Rare brand", 99.0
+    frame.loc[len(frame)] = [10**6, PERSON, "private-item", late, *theirs]
     return frame
 
 

@@ -1,5 +1,5 @@
 import pickle
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import partial
 
 import numpy as np
@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from shops import shop
 
 import fastrec as fr
-from fastrec.data.items import ItemTable
 from fastrec.evaluation.backtest import measure_periods
 from fastrec.evaluation.plan import TIMES, Plan
 from fastrec.models.base import Model
@@ -62,9 +61,10 @@ def read_lines(lines):
     frame["order"] = frame["hour"].astype(str) + frame["customer"]
     frame["time"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(frame.pop("hour"), "h")
     frame["store"] = "store " + frame["order"].str[:2]  # later days bring new stores
+    frame["category"] = "kind " + frame["item"]
     baskets = fr.read(frame, basket="order")
-    prices = frame.groupby("item")["price"].mean()[baskets.items.values].to_numpy()
-    return replace(baskets, item_table=ItemTable(baskets.items, baskets.names, {"price": prices}))
+    assert set(baskets.item_table.attributes) == {"category", "price"}
+    return baskets
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
