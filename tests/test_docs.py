@@ -1,9 +1,11 @@
-"""The manual's examples run, a page at a time, in a folder that holds a small orders.csv."""
+"""The manual's examples run, a page at a time, in a folder that holds a small shop's files."""
 
 import re
 import shlex
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import fastrec as fr
@@ -23,7 +25,12 @@ def folder(tmp_path, monkeypatch):
     lines["name"] = lines["item"].str.title()
     lines["customer"] = lines["customer"].astype("string").str.zfill(5)
     names = {"basket": "order_id", "customer": "customer_id", "time": "date"}
+    lines["store"] = np.where(lines["basket"] % 3, "north", "south")
     lines.drop(columns="count").rename(columns=names).to_csv(tmp_path / "orders.csv", index=False)
+    products = pd.DataFrame({"item": [*ids.values()], "price": np.arange(len(ids)) % 9 + 1.5})
+    products["category"] = np.resize(["dairy", "bakery", "pantry", "drinks", "fuel"], len(ids))
+    products.to_csv(tmp_path / "products.csv", index=False)
+    lines[["store", "item"]].tail(100).to_csv(tmp_path / "stock.csv", index=False)
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
