@@ -21,7 +21,6 @@ from fastrec.data.reading.column import Column, is_list, list_sizes
 from fastrec.data.reading.identifiers import cleaned_ids, in_natural_order
 from fastrec.data.reading.lines import Lines
 from fastrec.data.reading.names import descriptions
-from fastrec.data.reading.options import Options
 from fastrec.data.reading.sources import Opener
 from fastrec.data.reading.table import Table, column_error, listing
 from fastrec.data.reading.words import TOTAL, is_a, key, roles_of, spellings
@@ -41,11 +40,9 @@ class ProductTable:
     id_column: str
 
 
-def find_products(
-    lines: Lines, sold: Ids, options: Options, cleanup: ExitStack
-) -> ProductTable | None:
+def find_products(lines: Lines, sold: Ids, cleanup: ExitStack) -> ProductTable | None:
     """The table that the caller gave, or else one that lies beside the orders."""
-    source, item_column = options.get("products"), lines.chosen.get("item", "")
+    source, item_column = lines.options.get("products"), lines.chosen.get("item", "")
     if source is False or not len(sold):
         return None
     if source is not None:
@@ -53,7 +50,7 @@ def find_products(
             source = pd.DataFrame(source).assign(**{_INDEX: source.index})
         tables = Opener({"layout": "lines"}, cleanup).tables(source)
         return _read([each for each in tables if each.lists_products] or tables, sold, item_column)
-    if options.get("item") is not None and "item" not in roles_of(item_column):
+    if lines.options.get("item") is not None and "item" not in roles_of(item_column):
         return None  # the items are categories or brands, which a table of products does not list
     groups = [list(group) for _, group in groupby(lines.beside, lambda table: table.header)]
     groups.sort(key=lambda group: (not group[0].lists_products, -len(group[0].header)))
@@ -78,16 +75,15 @@ def find_products(
 def item_table(
     products: ProductTable | None,
     lines: Lines,
-    keep: np.ndarray,
     item_codes: np.ndarray,
     sold: Ids,
     left_out: list[object],
-) -> tuple[ItemTable | None, list[str]]:
-    """The sold items and then the unsold, without those `left_out`. Also notes for the report.
+) -> ItemTable | None:
+    """The sold items and then the unsold, without those `left_out`.
 
-    `item_codes` has the item of each line in `keep`. The table's word goes before the orders'.
+    `item_codes` has the item of each line that is kept. The table's word goes before the orders'.
     """
-    table, notes = ItemTable(sold), []
+    table = ItemTable(sold)
     if products:
         listed = products.items
         rows = listed.ids.codes(sold)
@@ -96,30 +92,30 @@ def item_table(
         twins = unsold & _alike(listed.ids, sold.take(rows < 0), _without_zeros)
         unwanted = unsold & listed.ids.mask(left_out) | twins
         table = without_unused_values(listed.where(~unwanted).starting_with(table))
-        notes.append(
+        lines.notes.append(
             f"the product table {products.source} is joined on {products.id_column!r}: it has "
             f"{np.count_nonzero(rows >= 0):,} of the {len(sold):,} sold items, "
             f"and {len(table) - len(sold):,} unsold products"
         )
         if twins.any():
-            notes.append(f"{twins.sum():,} of its ids match only without their leading zeros")
+            lines.notes.append(f"{twins.sum():,} of its ids match only without their leading zeros")
 
     attributes, padding = dict(table.attributes), (0, len(table) - len(sold))
     for _, name, column in lines.attributes:
         if key(name) not in map(key, attributes) and name not in lines.chosen.values():
-            per_item = commonest(blanked(column).take(keep), item_codes, len(sold))
+            per_item = commonest(blanked(column).take(lines.keep), item_codes, len(sold))
             if len(per_item.values):
                 padded = Column(
                     np.pad(per_item.codes, padding, constant_values=-1), per_item.values
                 )
                 attributes[name] = attribute_of(name, padded)
-    paid = median_prices(lines.columns, keep, item_codes, len(sold))
+    paid = median_prices(lines.columns, lines.keep, item_codes, len(sold))
     prices = np.pad(paid, padding, constant_values=np.nan)
     if (listed_prices := _listed_prices(table)) is not None:
         prices = np.where(np.isnan(listed_prices), prices, listed_prices)
     if not (np.isnan(prices).all() or isinstance(attributes.get("price"), TextAttribute)):
         attributes["price"] = prices
-    return replace(table, attributes=attributes) if products or attributes else None, notes
+    return replace(table, attributes=attributes) if products or attributes else None
 
 
 def _listed_prices(table: ItemTable) -> np.ndarray | None:
@@ -196,10 +192,12 @@ def _ids(table: Table, name: str, parts: list[pa.ChunkedArray]) -> Column:
     column = Column.concat([*map(_beside, parts, parts)])
     column = column.without(column.matches(f"{TOTAL}|{re.escape(name)}"))  # footers and headers
 
-    def complain(row: int, problem: str) -> ValueError:
-        return ValueError(f"{table.name}, column {name!r}: {problem}")
+    def refuse(wrong: np.ndarray, problem: str) -> None:
+        if wrong.any():
+            id = listing(column.values.filter(wrong)[:1])
+            raise ValueError(f"{table.name}: the {name!r} {id} {problem}")
 
-    return cleaned_ids(column, "product", column.filled, complain, table.is_csv)
+    return cleaned_ids(column, refuse, table.is_csv)
 
 
 def _beside(ids: pa.ChunkedArray, array: pa.ChunkedArray) -> Column:

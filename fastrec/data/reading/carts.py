@@ -12,7 +12,7 @@ from fastrec.data.reading.column import Column
 from fastrec.data.reading.lines import NoLinesError, load_lines
 from fastrec.data.reading.options import Options, checked
 from fastrec.data.reading.orders import group_runs
-from fastrec.data.reading.purchases import data_lines, take_returns
+from fastrec.data.reading.purchases import drop_remarks, take_returns
 from fastrec.data.reading.runs import find_runs
 from fastrec.engine.sparse import offsets_from
 
@@ -67,14 +67,15 @@ def read_carts(source: Any, **options: Unpack[Options]) -> Carts:
         if not {"basket", "customer"} & set(lines.columns):
             lines.columns["basket"] = Column.of(pa.array(np.arange(len(lines))))
         lines.columns.setdefault("item", Column.blank(len(lines)))
-        real = data_lines(lines)
-        lines.clean_ids(real, options.get("guests"), of_orders=False)
-        keep = real & lines.columns["item"].filled
-        take_returns(lines, keep)
-        runs = find_runs(lines, real, keep, options)
-        cart, n = group_runs(lines, runs)
+        drop_remarks(lines)
+        real = lines.keep.copy()
+        lines.clean_ids(of_orders=False)
+        lines.leave_out(~lines.columns["item"].filled, "no item")
+        take_returns(lines)
+        runs, keep = find_runs(lines, real), lines.keep
+        cart = group_runs(lines, runs)
 
-    first = first_of(np.where(runs.real, cart, -1), n)
+    first = first_of(np.where(runs.real, cart, -1), n := int(cart.max()) + 1)
     present = first < len(runs)
     first = first[present]
     carts = cart[runs.of_line[keep]]
@@ -84,10 +85,9 @@ def read_carts(source: Any, **options: Unpack[Options]) -> Carts:
         values = lines.columns[role].values.to_pylist() if role in lines.columns else []
         return np.array([*values, None], dtype=object)[codes]
 
+    ids = spelt("basket", runs.order[first]) if "basket" in lines.chosen else np.arange(len(first))
     return Carts(
-        ids=spelt("basket", runs.order[first])
-        if "basket" in lines.chosen
-        else np.arange(len(first)),
+        ids=ids,
         customers=spelt("customer", runs.customer[first]),
         offsets=offsets_from(np.bincount(carts, minlength=n)[present]),
         items=spelt("item", item_codes),

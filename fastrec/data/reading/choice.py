@@ -29,6 +29,20 @@ def roles_in(table: Table, options: Options) -> set[str]:
     return roles | {role for role in named if positions_named(named[role], table.header)}
 
 
+def kind_of(table: Table, options: Options) -> str:
+    """Whether a table has "lines", "orders" without their items, or something "other"."""
+    roles = roles_in(table, options)
+    if "item" not in roles and "basket" in roles:
+        return "orders"
+    if "item" in roles and ("basket" in roles or "customer" in roles):
+        return "lines"
+    # Products and customers come once each. Any other table may be lines under unusual names.
+    once_each = any(all_differ(table.sample(at)) for at in range(len(table.header))[:3])
+    headless = table.header[:1] == ["#1"] or any(map(names_a_list, table.header))
+    products = table.lists_products and "item" in roles
+    return "other" if products or (once_each and not headless) else "lines"
+
+
 def candidates(table: Table, options: Options) -> Positions:
     """The columns worth loading for each role."""
     found = _by_name(table)

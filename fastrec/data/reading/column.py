@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from fastrec.data.grouping import compact
 from fastrec.data.ids import Ids, trusted
 
-Complain = Callable[[int, str], Exception]  # a line and what is wrong with it
+Refuse = Callable[[np.ndarray, str], None]  # takes a mask of wrong values, and what is wrong
 
 _PADDING = " \t\r\n\0\x1a\u00a0\u2007\u202f\u3000\u200b\ufeff"
 
@@ -101,6 +101,10 @@ class Column:
         """A mask of the values that some lines have."""
         return compact(self.codes[lines], len(self.values))[1]
 
+    def rows(self, lines: np.ndarray) -> Column:
+        """Some lines, with all the values. The line -1 is blank."""
+        return Column(np.append(self.codes, np.int32(-1))[lines], self.values)
+
     def take(self, lines: np.ndarray | slice) -> Column:
         """Some lines, with only the values that they have."""
         codes, used = compact(self.codes[lines], len(self.values))
@@ -116,17 +120,6 @@ class Column:
     def without(self, per_value: np.ndarray) -> Column:
         """With the marked values made blank."""
         return self.mapped(pc.if_else(per_value, None, self.values)) if per_value.any() else self
-
-    def at(self, line: int) -> Any:
-        return None if self.codes[line] < 0 else self.values[int(self.codes[line])].as_py()
-
-    def refuse(
-        self, per_value: np.ndarray, among: np.ndarray, noun: str, problem: str, complain: Complain
-    ) -> None:
-        """Raise an error for the first of the lines `among` that has a marked value."""
-        if per_value.any() and (lines := self.where(per_value) & among).any():
-            line = int(lines.argmax())
-            raise complain(line, f"{noun} {self.at(line)!r:.60} {problem}")
 
     def _cleaned(self) -> Column:
         values = _plain(self.values)

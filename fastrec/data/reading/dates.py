@@ -1,7 +1,6 @@
 """Dates and times. pandas parses each distinct day and each distinct time of day once."""
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -10,12 +9,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastrec.data.reading.column import Column, Complain, matches
+from fastrec.data.reading.column import Column, Refuse, matches
 from fastrec.data.reading.options import Options
 from fastrec.data.reading.words import MONTHS, any_of
 from fastrec.options import option
-
-Blame = Callable[[np.ndarray, str], None]
 
 DAY = 86_400
 MISSING = np.iinfo(np.int64).min
@@ -63,9 +60,9 @@ class Moments:
 
 
 def parse_dates(
-    column: Column, needed: np.ndarray, options: Options, complain: Complain, notes: list[str]
+    column: Column, used: np.ndarray, options: Options, refuse: Refuse, notes: list[str]
 ) -> Moments:
-    """A moment per distinct value. An unreadable one is an error if a `needed` line has it."""
+    """A moment per distinct value. Only those that are `used` need be readable."""
     values, date_format = column.values, options.get("date_format")
     if pa.types.is_temporal(values.type) and not pa.types.is_time(values.type):
         utc = _seconds(values)
@@ -75,14 +72,13 @@ def parse_dates(
     moments = Moments(np.full(len(values), MISSING), np.zeros(len(values), dtype=np.int64))
     if column.is_text and not date_format:
         with suppress(pa.ArrowInvalid):  # plain ISO dates can be millions, and need only a cast
-            used = column.used_by(needed)
             moments.local[used] = _seconds(values.filter(used).cast(pa.timestamp("us")))
     rest = moments.local < _EARLIEST
 
     def blame(marked: np.ndarray, problem: str) -> None:
         among_all = np.zeros(len(values), dtype=bool)
         among_all[rest] = marked
-        column.refuse(among_all, needed, "the date", problem, complain)
+        refuse(among_all, problem)
 
     text = _spaced(column.text.filter(rest))
     if date_format:
@@ -101,7 +97,7 @@ def parse_dates(
     return moments
 
 
-def parse_clocks(column: Column, needed: np.ndarray, complain: Complain) -> Moments:
+def parse_clocks(column: Column, refuse: Refuse) -> Moments:
     """The seconds since midnight of each distinct value."""
     if pa.types.is_duration(column.values.type):
         return Moments(_seconds(column.values), np.zeros(len(column.values), dtype=np.int64))
@@ -110,8 +106,7 @@ def parse_clocks(column: Column, needed: np.ndarray, complain: Complain) -> Mome
         text = pc.utf8_lpad(text, 6 if pc.max(pc.utf8_length(text)).as_py() > 4 else 4, "0")
         text = pc.utf8_rtrim(pc.replace_substring_regex(text, r"(\d\d)", r"\1:"), ":")
     clocks = _clocks(pc.extract_regex(text, _CLOCK_ALONE))
-    problem = "cannot be read: write it as 14:30"
-    column.refuse(clocks.local == MISSING, needed, "the time", problem, complain)
+    refuse(clocks.local == MISSING, "cannot be read: write it as 14:30")
     return clocks
 
 
@@ -155,7 +150,7 @@ def _clocks(parts: pa.StructArray) -> Moments:
 
 
 def _by_parts(
-    text: pa.Array, dayfirst: bool | None, blame: Blame, notes: list[str]
+    text: pa.Array, dayfirst: bool | None, blame: Refuse, notes: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Local times and offsets."""
     for digits, punctuated in _COMPACT.items():
@@ -168,7 +163,7 @@ def _by_parts(
     return np.where(valid, day + since_midnight, MISSING), clock.offset
 
 
-def _days(days: Column, dayfirst: bool | None, blame: Blame, notes: list[str]) -> np.ndarray:
+def _days(days: Column, dayfirst: bool | None, blame: Refuse, notes: list[str]) -> np.ndarray:
     """Each day's first second, in the one order of day and month that fits the whole column."""
     words = [re.findall(r"\d+|[^\W\d]+", day) for day in days.values.to_pylist()]
     spelt = [" ".join(MONTHS.get(w, w) for w in day if w in MONTHS or w.isdigit()) for day in words]

@@ -67,10 +67,8 @@ def _check_extent(name: str, path: Path) -> None:
             with archive.open(member) as xml:
                 while block := xml.read(1 << 22):
                     cells = _FILLED_CELL.findall(block) or [(b"A", b"0")]
-                    for letters in {letters for letters, _ in cells}:
-                        width = max(
-                            width, sum((c - 64) * 26**n for n, c in enumerate(letters[::-1]))
-                        )
+                    letters = max({letters for letters, _ in cells}, key=lambda c: (len(c), c))
+                    width = max(width, sum((c - 64) * 26**n for n, c in enumerate(letters[::-1])))
                     n_cells, height = n_cells + len(cells), max(height, int(cells[-1][1]))
             if height * width > MAX_EMPTY_CELLS + 20 * n_cells:
                 raise ValueError(

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from fastrec.data.grouping import run_starts
 from fastrec.data.ids import ADDRESS, Ids, one_spelling, trusted
 from fastrec.data.limits import MAX_ID_LENGTH
-from fastrec.data.reading.column import Column, Complain, matches, rewritten
+from fastrec.data.reading.column import Column, Refuse, matches, rewritten
 from fastrec.data.reading.words import any_of
 from fastrec.data.spreadsheet import unguarded
 from fastrec.options import option
@@ -19,14 +19,8 @@ _SPREADSHEET_SHORTENS = 10**11
 _ROUNDED = "has lost digits, as long numbers do in spreadsheets and floats: export it as text"
 
 
-def cleaned_ids(
-    column: Column, role: str, keep: np.ndarray, complain: Complain, from_csv: bool = False
-) -> Column:
+def cleaned_ids(column: Column, refuse: Refuse = lambda *_: None, from_csv: bool = False) -> Column:
     """The column as int64 or as text, with one spelling for each id."""
-
-    def refuse(marked: np.ndarray, problem: str) -> None:
-        column.refuse(marked, keep, f"the {role} id", problem, complain)
-
     values = column.values
     if pa.types.is_floating(values.type):
         numbers = values.to_numpy()
@@ -123,8 +117,6 @@ def without_guests(column: Column, guests: object, of_orders: bool, notes: list[
         counted |= len(digits) == 1 and lines[code] < 100  # one customer's own history
         nobody[code] = dominant or (of_orders and not (counted and digits[code].as_py() == ""))
     if nobody.any():
-        words = column.values.filter(nobody).to_pylist()
-        notes.append(
-            f"the customer ids {words} stand for guests (see the option {option('guests')})"
-        )
+        ids = column.values.filter(nobody).to_pylist()
+        notes.append(f"the customer ids {ids} stand for guests (see the option {option('guests')})")
     return column.without(nobody)

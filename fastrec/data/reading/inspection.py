@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Unpack
 
 import numpy as np
@@ -18,8 +19,9 @@ from fastrec.data.reading.reader import Reading, read_in_full
 from fastrec.data.reading.words import any_of
 from fastrec.options import check_whole
 
+_TOP_KEYS = ("rank", "item", "name", "baskets", "share")
 _EXAMPLES = 10
-_HUGE_BASKET = 256
+_HUGE = 256  # items in a basket
 _FEE = re.compile(
     rf"(?:\w+ ){{0,2}}(?:{any_of('fees')})(?: (?:costs?|protection|insurance))?"
     rf"|{any_of('placeholders')}|(?:adjust|frais de|gastos de) .*",
@@ -53,118 +55,96 @@ def inspect(source: Any, top: int = 10, **options: Unpack[Options]) -> Inspectio
     reading = read_in_full(source, options)
     baskets = reading.baskets
     sold = np.bincount(baskets.item_codes, minlength=baskets.n_items)
-    items = baskets.items.values.tolist()
+    ranked = np.argsort(-sold, kind="stable")
     table = ItemTable(baskets.items, baskets.names)
     if baskets.item_table is not None:
         table = baskets.item_table.starting_with(table)
-    names = table.labels
-    ranking = [
-        {
-            "rank": rank,
-            "item": items[code],
-            "name": names[code] or None,
-            "baskets": int(sold[code]),
-            "share": float(sold[code] / len(baskets)),
-        }
-        for rank, code in enumerate(np.argsort(-sold, kind="stable").tolist(), start=1)
+    items = baskets.items.values[ranked].tolist()
+    labels, counts = table.labels[ranked], sold[ranked].tolist()
+    rows = [
+        (at + 1, items[at], labels[at] or None, n, n / len(baskets))
+        for at, n in enumerate(counts[:top])
     ]
+    top_items = [dict(zip(_TOP_KEYS, row, strict=True)) for row in rows]
+    names = [""] * len(items) if table.names is None else table.names[ranked].tolist()
     findings = [
-        _fees(ranking),
+        _fees(items, names, counts),
         _free_baskets(reading),
-        _case_twins(ranking),
+        _case_twins(items),
         _several_descriptions(reading),
         _huge_baskets(baskets),
         _dominant_customers(baskets),
         _nothing_together(baskets),
     ]
-    return Inspection(baskets, ranking[:top], [each for each in findings if each.count])
+    return Inspection(baskets, top_items, [each for each in findings if each and each.count])
 
 
-def _finding(kind: str, message: str, ids: list[Any], describe: Callable[[int], str]) -> Finding:
-    examples = [describe(at) for at in range(min(len(ids), _EXAMPLES))]
-    return Finding(kind, len(ids), f"{len(ids):,} {message}", ids, examples)
+def _finding(kind: str, message: str, ids: list[Any], examples: Iterable[str]) -> Finding:
+    return Finding(kind, len(ids), f"{len(ids):,} {message}", ids, [*islice(examples, _EXAMPLES)])
 
 
-def _fees(ranking: list[dict[str, Any]]) -> Finding:
-    fees = [
-        row
-        for row in ranking
-        if _FEE.fullmatch(" ".join(re.findall(r"[^\W\d_]+", str(row["name"] or row["item"]))))
-    ]
-
-    def describe(at: int) -> str:
-        row = fees[at]
-        name = f" ({row['name']})" if row["name"] else ""
-        return f"{row['item']}{name}: number {row['rank']:,}, in {row['baskets']:,} baskets"
-
+def _fees(items: list[Any], names: list[str], sold: list[int]) -> Finding:
+    fees = {}
+    for at, (item, name) in enumerate(zip(items, names, strict=True)):
+        if _FEE.fullmatch(" ".join(re.findall(r"[^\W\d_]+", name or str(item)))):
+            called = f"{item} ({name})" if name else item
+            fees[item] = f"{called}: number {at + 1:,}, in {sold[at]:,} baskets"
     message = "items look like postage, fees or placeholders; drop them if they are not for sale"
-    return _finding("fees", message, [row["item"] for row in fees], describe)
+    return _finding("fees", message, [*fees], fees.values())
 
 
-def _free_baskets(reading: Reading) -> Finding:
-    paid = np.ones(len(reading.baskets), dtype=bool)
-    columns = reading.lines.columns
-    if price := columns.get("price") or columns.get("amount") or columns.get("total"):
-        paid[:] = False
-        paid[reading.basket_codes[~price.where(numbers(price) <= 0)[reading.keep]]] = True
+def _free_baskets(reading: Reading) -> Finding | None:
+    columns, paid = reading.lines.columns, np.zeros(len(reading.baskets), dtype=bool)
+    if not (price := columns.get("price") or columns.get("amount") or columns.get("total")):
+        return None
+    paid[reading.basket_codes[~price.where(numbers(price) <= 0)[reading.lines.keep]]] = True
     ids = reading.baskets.basket_ids[~paid].tolist()
     message = "baskets are priced at zero, and may be stock corrections or gifts"
-    return _finding("zero_priced_baskets", message, ids, lambda at: str(ids[at]))
+    return _finding("zero_priced_baskets", message, ids, map(str, ids))
 
 
-def _case_twins(ranking: list[dict[str, Any]]) -> Finding:
+def _case_twins(items: list[Any]) -> Finding:
     spellings = defaultdict(list)
-    for row in ranking:
-        text = unicodedata.normalize("NFKC", str(row["item"]))
-        spellings[" ".join(text.casefold().split()).rstrip(".")].append(row["item"])
+    for item in items:
+        text = unicodedata.normalize("NFKC", str(item))
+        spellings[" ".join(text.casefold().split()).rstrip(".")].append(item)
     twins = [each for each in spellings.values() if len(each) > 1]
     message = "item ids have a twin in another letter case or spacing, which counts as another item"
-    return _finding(
-        "case_twins", message, [each[0] for each in twins], lambda at: " and ".join(twins[at])
-    )
+    return _finding("case_twins", message, [each[0] for each in twins], map(" and ".join, twins))
 
 
-def _several_descriptions(reading: Reading) -> Finding:
-    baskets, column = reading.baskets, reading.lines.columns.get("name")
+def _several_descriptions(reading: Reading) -> Finding | None:
+    items, lines = reading.baskets.items.values, reading.lines
+    if (column := lines.columns.get("name")) is None:
+        return None
+    offsets, codes, _ = descriptions(reading.item_codes, len(items), column.codes[lines.keep])
+    several = _largest_first(np.diff(offsets), over=1)
+    texts = (column.text.take(codes[offsets[at] : offsets[at + 1]][:4]) for at in several)
+    ids = items[several].tolist()
+    examples = (f"{id}: {' / '.join(next(texts).to_pylist())}" for id in ids)
     message = "items have several descriptions; the commonest is the name"
-    if column is None:
-        return _finding("several_descriptions", message, [], str)
-    offsets, codes, _ = descriptions(
-        reading.item_codes, baskets.n_items, column.codes[reading.keep]
-    )
-    several = np.flatnonzero(np.diff(offsets) > 1)
-    several = several[np.argsort(-np.diff(offsets)[several], kind="stable")]
-    ids = baskets.items.values[several].tolist()
+    return _finding("several_descriptions", message, ids, examples)
 
-    def describe(at: int) -> str:
-        texts = column.text.take(codes[offsets[several[at]] : offsets[several[at] + 1]][:4])
-        return f"{ids[at]}: {' / '.join(texts.to_pylist())}"
 
-    return _finding("several_descriptions", message, ids, describe)
+def _largest_first(sizes: np.ndarray, over: int) -> np.ndarray:
+    large = np.flatnonzero(sizes > over)
+    return large[np.argsort(-sizes[large], kind="stable")]
 
 
 def _huge_baskets(baskets: Baskets) -> Finding:
-    sizes = baskets.sizes
-    huge = np.flatnonzero(sizes > _HUGE_BASKET)
-    huge = huge[np.argsort(-sizes[huge], kind="stable")]
-    ids = baskets.basket_ids[huge].tolist()
-    message = (
-        f"baskets have over {_HUGE_BASKET} items, and may be wholesale or several sales in one"
-    )
-    return _finding(
-        "huge_baskets", message, ids, lambda at: f"{ids[at]}: {sizes[huge[at]]:,} items"
-    )
+    huge = _largest_first(sizes := baskets.sizes, over=_HUGE)
+    examples = (f"{baskets.basket_ids[at]}: {sizes[at]:,} items" for at in huge)
+    message = f"baskets have over {_HUGE} items, and may be wholesale or several sales in one"
+    return _finding("huge_baskets", message, baskets.basket_ids[huge].tolist(), examples)
 
 
 def _dominant_customers(baskets: Baskets) -> Finding:
     visits = np.bincount(baskets.customer_codes + 1, minlength=baskets.n_customers + 1)[1:]
-    usual = np.median(visits) if len(visits) else 0
+    usual, ids = np.median(visits) if len(visits) else 0, baskets.customers.values
     codes = np.flatnonzero((visits > len(baskets) / 20) & (visits > 20 * usual))
-    ids = baskets.customers.values[codes].tolist()
+    examples = (f"{ids[code]}: {visits[code]:,} baskets" for code in codes)
     message = "customers have a large share of the baskets; list them as guests if they are tills"
-    return _finding(
-        "dominant_customers", message, ids, lambda at: f"{ids[at]}: {visits[codes[at]]:,} baskets"
-    )
+    return _finding("dominant_customers", message, ids[codes].tolist(), examples)
 
 
 def _nothing_together(baskets: Baskets) -> Finding:

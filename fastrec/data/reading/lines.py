@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -43,19 +44,20 @@ class NoLinesError(ValueError):
 class Lines:
     """One table's lines after another's. `chosen` has the name behind each of `columns`."""
 
-    def __init__(self, parts: list[Part], opened: list[Table], notes: list[str]) -> None:
+    def __init__(self, parts: list[Part], opened: list[Table], options: Options) -> None:
         self.parts, self.tables = parts, [table for part in parts for table in part.tables]
-        self.source = self.tables[0].name
+        self.options, self.source = options, self.tables[0].name
         self.source += f" and {len(self.tables) - 1} more" if len(self.tables) > 1 else ""
-        sizes = np.concatenate([part.sizes for part in parts])
-        self.file_offsets = offsets_from(sizes)
-        self.notes = [*dict.fromkeys(n for table in self.tables for n in table.notes), *notes]
+        self.file_offsets = offsets_from(np.concatenate([part.sizes for part in parts]))
+        check_lines(len(self), self.source)
+        self.notes = [*dict.fromkeys(n for table in self.tables for n in table.notes)]
         self.left_out = sum((table.left_out for table in opened), Counter[str]())
         self.n_read = len(self) + self.left_out.total()
+        self.keep = np.ones(len(self), dtype=bool)  # the lines that are not left out so far
         self.columns: dict[str, Column] = {}
         self.chosen: dict[str, str] = {}
-        self.marks: list[tuple[str, Candidate]] = []  # each counts, not only the surest
-        self.attributes: list[Candidate] = []  # the items' categories and brands
+        self.marks = [(role, each) for role in MARKS for each in _across(parts, role)]
+        self.attributes = _across(parts, "attribute")  # the items' categories and brands
         self.beside: list[Table] = []  # tables that hold no orders, and are not read so far
 
     def __len__(self) -> int:
@@ -68,24 +70,30 @@ class Lines:
         unused = [name for name in names if name and name not in self.chosen.values()]
         return [name for name in unused if not across or roles_of(name).keys() - {"numbered"}]
 
-    def leave_out(self, keep: np.ndarray, unwanted: np.ndarray, reason: str) -> None:
-        """Clear `keep` where `unwanted`, and count those lines under `reason`."""
-        if n := int(np.count_nonzero(unwanted & keep)):
+    def leave_out(self, unwanted: np.ndarray, reason: str) -> None:
+        if n := int(np.count_nonzero(unwanted & self.keep)):
             self.left_out[reason] += n
-            keep &= ~unwanted
+            self.keep &= ~unwanted
 
     def error(self, line: int, problem: str) -> ValueError:
         offsets = offsets_from(np.array([part.sizes.sum() for part in self.parts]))
         at = int(np.searchsorted(offsets, line, side="right")) - 1
         return ValueError(f"{self.parts[at].place(int(line - offsets[at]))}: {problem}")
 
-    def clean_ids(self, keep: np.ndarray, guests: object, of_orders: bool) -> None:
+    def refuse(self, column: Column, noun: str, wrong: np.ndarray, problem: str) -> None:
+        """Raise an error for the first line that is kept and has one of the `wrong` values."""
+        if wrong.any() and (lines := column.where(wrong) & self.keep).any():
+            value = column.values[int(column.codes[line := int(lines.argmax())])].as_py()
+            raise self.error(line, f"the {noun} {value!r:.60} {problem}")
+
+    def clean_ids(self, of_orders: bool) -> None:
         """`of_orders` says that the lines have order numbers, beside which 0 may be a guest."""
         from_csv = any(table.is_csv for table in self.tables)
         for role in (role for role in _ID_ROLES if role in self.columns):
-            self.columns[role] = cleaned_ids(self.columns[role], role, keep, self.error, from_csv)
+            refuse = partial(self.refuse, self.columns[role], f"{role} id")
+            self.columns[role] = cleaned_ids(self.columns[role], refuse, from_csv)
         if known := self.columns.get("customer"):
-            known = without_guests(known, guests, of_orders, self.notes)
+            known = without_guests(known, self.options.get("guests"), of_orders, self.notes)
             self.columns["customer"] = one_case_for_addresses(known)
 
 
@@ -94,9 +102,8 @@ def load_lines(source: Any, options: Options, cleanup: ExitStack, carts: bool = 
     parts, beside = load_parts(tables, options, carts, notes)
     if not parts:
         raise NoLinesError(f"{tables[0].name} has a header but no lines")
-    lines = Lines(parts, tables, notes)
-    lines.beside, lines.attributes = beside, _across(parts, "attribute")
-    check_lines(len(lines), lines.source)
+    lines = Lines(parts, tables, options)
+    lines.notes, lines.beside = lines.notes + notes, beside
     baskets = [each.column for each in _across(parts, "basket") if len(each.column.values)]
     for role in (*_ID_ROLES, "time", "clock", *_DETAILS):
         if role == "store" and carts and not baskets:
@@ -106,7 +113,6 @@ def load_lines(source: Any, options: Options, cleanup: ExitStack, carts: bool = 
             found = _likely_items(lines, found, baskets[0] if baskets else None)
         if found := [each for each in found if each.rank == GIVEN or _suits(lines, role, each)]:
             _, lines.chosen[role], lines.columns[role] = _surest(lines, role, found)
-    lines.marks = [(role, each) for role in MARKS for each in _across(parts, role)]
     lines.chosen = {role: name for role, name in lines.chosen.items() if name}
     if not carts and not {"basket", "customer"} & lines.columns.keys():
         raise refusal(lines.tables[0], options, "basket")

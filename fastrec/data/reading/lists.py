@@ -70,10 +70,8 @@ def one_item_a_line(
     if item in sizes:
         aligned = {at for at in sizes if np.array_equal(sizes[at], sizes[item])}
         rows, entries = _entries(sizes[item], [columns[at] for at in aligned])
-        for at in aligned:
-            columns[at] = Column(np.append(columns[at].codes, np.int32(-1)), columns[at].values)
         columns = {
-            at: column.take(entries if at in sizes else rows)
+            at: (column.rows(entries).take(slice(None)) if at in sizes else column.take(rows))
             for at, column in columns.items()
             if at in aligned or at not in sizes
         }

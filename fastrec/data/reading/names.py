@@ -20,20 +20,18 @@ def descriptions(
     return offsets, codes[order], counts[order]
 
 
-def item_names(
-    lines: Lines, keep: np.ndarray, item_codes: np.ndarray, n_items: int, given: bool
-) -> np.ndarray | None:
+def item_names(lines: Lines, item_codes: np.ndarray, n_items: int) -> np.ndarray | None:
     """Each item's commonest description, or "" if it has none."""
     column = lines.columns.get("name")
     if column is None:
         return None
-    name_codes = column.codes[keep]
+    name_codes = column.codes[lines.keep]
     offsets, codes, counts = descriptions(item_codes, n_items, name_codes)
     described = np.diff(offsets) > 0
     commonest = offsets[:-1][described]
-    if not given and key(lines.chosen["name"]) in ("name", "title"):
+    if not lines.options.get("name") and key(lines.chosen["name"]) in ("name", "title"):
         agreeing = counts[commonest].sum()
-        if 2 * agreeing <= counts.sum() or agreeing <= _agreement(lines, keep, name_codes):
+        if 2 * agreeing <= counts.sum() or agreeing <= _agreement(lines, name_codes):
             del lines.chosen["name"], lines.columns["name"]
             return None
     names = np.full(n_items, "", dtype=object)
@@ -42,8 +40,8 @@ def item_names(
     return names
 
 
-def _agreement(lines: Lines, keep: np.ndarray, name_codes: np.ndarray) -> int:
+def _agreement(lines: Lines, name_codes: np.ndarray) -> int:
     """The lines that agree with their buyer: a column called Name may hold people's names."""
     buyers = lines.columns.get("basket") or lines.columns["customer"]
-    offsets, _, counts = descriptions(buyers.codes[keep], len(buyers.values), name_codes)
+    offsets, _, counts = descriptions(buyers.codes[lines.keep], len(buyers.values), name_codes)
     return int(counts[offsets[:-1][np.diff(offsets) > 0]].sum())

@@ -13,25 +13,23 @@ _ONE_SALE = 15 * 60  # how long a till takes over one customer, at most
 _LATEST = np.iinfo(np.int64).max
 
 
-def group_runs(lines: Lines, runs: Runs) -> tuple[np.ndarray, int]:
-    """Each run's basket, numbered in file order, and the number of baskets. Blanks get filled."""
+def group_runs(lines: Lines, runs: Runs) -> np.ndarray:
+    """Each run's basket, numbered in file order. Blanks get filled."""
     if "basket" in lines.columns or runs.moments is not None:
         _fill_down(runs)
     if "basket" not in lines.columns:
         unit = "a customer's lines" if runs.moments is None else "a customer's day"
         lines.notes.append(f"there is no order column, so a basket is {unit}")
-        return factorize(_visit_keys(runs))
+        return factorize(_visit_keys(runs))[0]
     orders = _order_groups(lines, runs).astype(np.int64)
     if (numberless := runs.order < 0).any():
         orders = np.where(numberless, -1 - factorize(_visit_keys(runs))[0], orders)
-    return factorize(orders)
+    return factorize(orders)[0]
 
 
 def _fill_down(runs: Runs) -> None:
     """A line with no order number continues the order above, unless it says otherwise."""
-    dated = (
-        np.zeros(len(runs), dtype=bool) if runs.moments is None else runs.moments.local != MISSING
-    )
+    dated = np.zeros(len(runs), bool) if runs.moments is None else runs.moments.local != MISSING
     numbered = (runs.order >= 0).any()
     heads = runs.order >= 0 if numbered else dated
     if heads.all():
@@ -100,11 +98,8 @@ def _order_groups(lines: Lines, runs: Runs) -> np.ndarray:
         lines.notes.append(
             f"order numbers come again on other days, customers or tills: {extra:,} more baskets"
         )
-    return (
-        _join_files(lines, runs, groups, n)
-        if runs.file[-1] and "basket" in lines.chosen
-        else groups
-    )
+    several_files = runs.file[-1] and "basket" in lines.chosen
+    return _join_files(lines, runs, groups, n) if several_files else groups
 
 
 def _split_at_gaps(runs: Runs, groups: np.ndarray, n: int) -> tuple[np.ndarray, int]:

@@ -1,5 +1,6 @@
 """Loading tables: those with one header as one part, with their orders' own table joined on."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -10,17 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastrec.data.grouping import compact
-from fastrec.data.reading.choice import (
-    MARKS,
-    all_differ,
-    candidates,
-    names_a_list,
-    refusal,
-    roles_in,
-)
-from fastrec.data.reading.column import Column
+from fastrec.data.reading.choice import MARKS, candidates, kind_of, refusal
 from fastrec.data.reading.identifiers import cleaned_ids
-from fastrec.data.reading.lists import Candidate, Candidates, one_item_a_line
+from fastrec.data.reading.lists import Candidates, one_item_a_line
 from fastrec.data.reading.options import Options, named_columns
 from fastrec.data.reading.table import Table, listing, naming_errors
 from fastrec.data.reading.words import VALUES, key, positions_named
@@ -54,27 +47,24 @@ def load_parts(
 ) -> tuple[list[Part], list[Table]]:
     """The tables of lines, loaded, and the tables of products, customers and so on beside them."""
     groups = [list(group) for _, group in groupby(tables, lambda table: table.header)]
-    kinds = [_kind(_sampled(group), options) for group in groups]
+    kinds = [kind_of(_sampled(group), options) for group in groups]
     if carts or "lines" not in kinds:
         kinds = ["lines"] * len(groups)
-    lines, orders, others = (
-        [table for group, k in zip(groups, kinds, strict=True) if k == kind for table in group]
-        for kind in ("lines", "orders", "other")
-    )
-    of_orders = {
-        role
-        for role, name in named_columns(options).items()
-        if any(positions_named(name, table.header) for table in orders)
-    }
+    of_kind: dict[str, list[Table]] = defaultdict(list)
+    for kind, group in zip(kinds, groups, strict=True):
+        of_kind[kind] += group
+    lines, orders = of_kind["lines"], of_kind["orders"]
+    named, headers = named_columns(options), [table.header for table in orders]
+    of_orders = {role for role in named if any(positions_named(named[role], h) for h in headers)}
     parts = list(_load(lines, options, of_orders, carts, "item"))
-    for part in _load(orders, options, set(named_columns(options)), False, "basket"):
+    for part in _load(orders, options, set(named), False, "basket"):
         matched = [_join(each, part) for each in parts if each.found.get("basket")]
         names = titles(part.tables)
         if not any(each.any() for each in matched):
             raise ValueError(f"{names} has no items, and none of the other tables' order numbers")
         idle = np.count_nonzero(~np.logical_or.reduce(matched))
         notes.append(f"{names} is joined on by order number; {idle:,} of its rows are not used")
-    return parts, others
+    return parts, of_kind["other"]
 
 
 def titles(tables: list[Table]) -> str:
@@ -83,20 +73,6 @@ def titles(tables: list[Table]) -> str:
 
 def _sampled(group: list[Table]) -> Table:
     return next((table for table in group if table.head), group[0])
-
-
-def _kind(table: Table, options: Options) -> str:
-    roles = roles_in(table, options)
-    if "item" not in roles and "basket" in roles:
-        return "orders"
-    if "item" in roles and ("basket" in roles or "customer" in roles):
-        return "lines"
-    if table.lists_products and "item" in roles:
-        return "other"
-    # Products and customers come once each. Any other table may be lines under unusual names.
-    once_each = any(all_differ(table.sample(at)) for at in range(len(table.header))[:3])
-    headless = table.header[:1] == ["#1"] or any(map(names_a_list, table.header))
-    return "other" if once_each and not headless else "lines"
 
 
 def _load(
@@ -133,10 +109,8 @@ def _load(
 def _join(lines: Part, orders: Part) -> np.ndarray:
     """Give lines the customer, time and status of their order. Returns the orders' rows used."""
     pairs = [(a, b) for a in lines.found["basket"] for b in orders.found["basket"]]
-    ours, theirs = (
-        cleaned_ids(each.column, "order", np.zeros(len(each.column), bool), ValueError)
-        for each in max(pairs, key=lambda pair: key(pair[0].name) == key(pair[1].name))
-    )
+    pair = max(pairs, key=lambda pair: key(pair[0].name) == key(pair[1].name))
+    ours, theirs = (cleaned_ids(each.column) for each in pair)
     order = pc.index_in(ours.text, theirs.text).fill_null(-1).to_numpy()
     last_row = np.full(len(theirs.values) + 1, -1)
     last_row[theirs.codes] = np.arange(len(theirs))
@@ -144,12 +118,7 @@ def _join(lines: Part, orders: Part) -> np.ndarray:
     # A table of a few orders, such as the returns, does not date them.
     details = _OF_THE_ORDER if 2 * np.count_nonzero(rows >= 0) >= len(rows) else ()
     for role in orders.found.keys() & {*details, *MARKS}:
-        joined = [
-            Candidate(
-                rank, name, Column(np.append(column.codes, np.int32(-1))[rows], column.values)
-            )
-            for rank, name, column in orders.found[role]
-        ]
+        joined = [each._replace(column=each.column.rows(rows)) for each in orders.found[role]]
         own = lines.found.get(role, [])
         own = [each for each in own if role in MARKS or each.rank != joined[0].rank]
         lines.found[role] = sorted(joined + own, key=lambda each: each.rank)

@@ -35,36 +35,30 @@ def numbers(column: Column) -> np.ndarray:
     return np.select([negative, matches(text, number)], [-sizes, sizes], np.nan)
 
 
-def data_lines(lines: Lines) -> np.ndarray:
-    """A mask without the blank rows, the totals and any header that comes again."""
-    keep = np.ones(len(lines), dtype=bool)
+def drop_remarks(lines: Lines) -> None:
+    """Leave out the blank rows, the totals and any header that comes again."""
     item = lines.columns["item"]
-    others = [
-        lines.columns[role] for role in ("basket", "time", "customer") if role in lines.columns
-    ]
-    bare = ~np.logical_or.reduce([column.filled for column in others]) if others else keep.copy()
-    lines.leave_out(keep, bare & ~item.filled, REMARKS)
+    others = [lines.columns[role] for role in {"basket", "time", "customer"} & set(lines.columns)]
+    bare = ~np.logical_or.reduce([column.filled for column in others], initial=False)
+    lines.leave_out(bare & ~item.filled, REMARKS)
 
     for role in {"item", "basket", "time", "customer"} & set(lines.columns):
         column = lines.columns[role]
-        if column.all_numbers:
-            continue
-        total = column.where(column.matches(TOTAL))
-        if total.any():  # an item or a customer can be called Total, but not on a line of its own
+        # An item or a customer can be called Total, but not on a line of its own.
+        if not column.all_numbers and (total := column.where(column.matches(TOTAL))).any():
             rest = [each.filled for each in others if each is not column]
             alone = ~np.logical_or.reduce(rest) if rest else ~item.filled | (role == "item")
-            lines.leave_out(keep, total & (alone | (role in ("basket", "time"))), "totals")
+            lines.leave_out(total & (alone | (role in ("basket", "time"))), "totals")
 
-    header = keep.copy()
+    header = lines.keep.copy()
     for role in {"item", "basket", "customer"} & set(lines.chosen):
         column = lines.columns[role]
         header &= column.where(pc.equal(column.text, lines.chosen[role]).to_numpy(False))
     if len(lines.chosen) > 1:
-        lines.leave_out(keep, header, "repeated headers")
-    return keep
+        lines.leave_out(header, "repeated headers")
 
 
-def drop_components(lines: Lines, keep: np.ndarray) -> None:
+def drop_components(lines: Lines) -> None:
     """Magento writes a product's variant, or a bundle's parts, as lines under the product's own."""
     parent, line = (lines.columns.pop(role, None) for role in ("parent", "line"))
     lines.chosen.pop("line", None)
@@ -73,7 +67,7 @@ def drop_components(lines: Lines, keep: np.ndarray) -> None:
         ids = ids.mapped(pc.replace_substring_regex(ids.text, r"\.0$", ""))
         own, above = factorize_pairs(np.tile(basket.codes, 2), ids.codes)[0].reshape(2, -1)
         parts = np.isin(above, own) & (above != own) & parent.filled
-        lines.leave_out(keep, parts, "parts of another line")
+        lines.leave_out(parts, "parts of another line")
 
 
 def _measure(lines: Lines) -> str:
@@ -81,24 +75,22 @@ def _measure(lines: Lines) -> str:
     return next((role for role in roles if role in lines.columns), "")
 
 
-def take_returns(lines: Lines, keep: np.ndarray) -> np.ndarray:
+def take_returns(lines: Lines) -> np.ndarray:
     """Leave out the lines that sell nothing. Returns a mask of those that give something back."""
     if not (role := _measure(lines)):
         return np.zeros(len(lines), dtype=bool)
     column = lines.columns[role]
     size = numbers(column)
-    returns = column.where(size < 0) & keep
+    returns = column.where(size < 0) & lines.keep
     if role == "quantity":
         problem = f"is not a number: correct it, or give {option('quantity', False)}"
-        column.refuse(np.isnan(size), keep, "the quantity", problem, lines.error)
-        lines.leave_out(keep, column.where(size <= 0), "returns: a quantity of 0 or less")
-    lines.leave_out(keep, returns, "returns: a negative amount")
+        lines.refuse(column, "quantity", np.isnan(size), problem)
+        lines.leave_out(column.where(size <= 0), "returns: a quantity of 0 or less")
+    lines.leave_out(returns, "returns: a negative amount")
     return returns
 
 
-def returned_in_full(
-    lines: Lines, sold: np.ndarray, returns: np.ndarray, runs: Runs, run_basket: np.ndarray
-) -> np.ndarray:
+def returned_in_full(lines: Lines, sold: np.ndarray, returns: np.ndarray, runs: Runs) -> np.ndarray:
     """A mask of the lines sold of which nothing is left, in their order or with their customer."""
     item = lines.columns["item"]
     came_back = item.where(item.used_by(returns))
@@ -108,7 +100,7 @@ def returned_in_full(
         size = np.append(np.nan_to_num(np.abs(numbers(column)), nan=1.0), 1.0)[column.codes[at]]
 
     # First within each order: an entry is one item of one basket.
-    entry, n = factorize_pairs(run_basket[run], item.codes[at])
+    entry, n = factorize_pairs(runs.basket[run], item.codes[at])
     net = np.bincount(entry, np.where(back, -size, size)).round(6)
     bought, first = np.bincount(entry, ~back) > 0, first_of(entry, n)
     gone = (net <= 0) & (np.bincount(entry, back) > 0)
@@ -128,11 +120,9 @@ def returned_in_full(
     return mask
 
 
-def in_another_file(
-    lines: Lines, among: np.ndarray, runs: Runs, run_basket: np.ndarray
-) -> np.ndarray:
+def in_another_file(lines: Lines, among: np.ndarray, runs: Runs) -> np.ndarray:
     """A mask of the copies: a basket's item counts from the file that has most lines of it."""
-    copies, visit = np.zeros(len(lines), dtype=bool), run_basket
+    copies, visit = np.zeros(len(lines), dtype=bool), runs.basket
     if not runs.file[-1] or ("basket" not in lines.chosen and runs.moments is None):
         return copies
     if "basket" not in lines.chosen:  # two visits on one day are not an overlap

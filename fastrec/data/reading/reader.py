@@ -65,83 +65,78 @@ def read(source: Any, **options: Unpack[Options]) -> Baskets:
 
 @dataclass
 class Reading:
-    """Baskets, and how the lines that were kept map onto them."""
+    """Baskets, and the basket and item of each line that was kept."""
 
     baskets: Baskets
     lines: Lines
-    keep: np.ndarray
     basket_codes: np.ndarray
     item_codes: np.ndarray
 
 
 def read_in_full(source: Any, options: Options) -> Reading:
-    options = checked(options)
     with ExitStack() as cleanup:
-        lines = load_lines(source, options, cleanup)
+        lines = load_lines(source, checked(options), cleanup)
         if "item" not in lines.columns:
             advice = f"name another with the option {option('item')}"
             raise ValueError(f"{lines.source}: the item column is blank: {advice}")
-        real = purchases.data_lines(lines)
-        keep = real.copy()
-        lines.leave_out(keep, ~lines.columns["item"].filled, "no item")
-        purchases.drop_components(lines, keep)
-        statuses = Statuses(lines, options)
-        refunds = statuses.drop_events(keep)
-        exported = lines.chosen.get("basket") != "visit" and lines.tables[0].header != TO_FRAME
-        lines.clean_ids(keep, options.get("guests"), exported and "basket" in lines.chosen)
-        passed_over = real & ~keep
-        returns = purchases.take_returns(lines, keep) | refunds
-        # A line with a quantity of 0 does not say that its item is no product for sale.
-        telling = passed_over | returns | keep
-
-        runs = find_runs(lines, real, keep, options)
-        for role in ("time", "clock"):
-            lines.columns.pop(role, None)
-        pa.default_memory_pool().release_unused()
-        run_basket, _ = group_runs(lines, runs)
-        undone = statuses.drop_orders(keep, runs, run_basket)
-        copies = purchases.in_another_file(lines, keep, runs, run_basket)
-        lines.leave_out(keep, copies, "also in another file")
-        if returns.any():
-            returns &= ~purchases.in_another_file(lines, returns, runs, run_basket)
-            gone = purchases.returned_in_full(lines, keep | undone, returns, runs, run_basket)
-            lines.leave_out(keep, gone, "returned in full")
+        statuses = Statuses(lines)
+        runs, never_sold = _keep_purchases(lines, statuses)
         item = lines.columns["item"]
-        seen, sold = item.ids, item.used_by(keep)
-        listed = products.find_products(lines, seen.take(sold), options, cleanup)
-        if lines.beside:
-            lines.notes.append(f"not read, as they hold no orders: {titles(lines.beside)}")
-        not_for_sale = list(seen.take(item.used_by(telling) & ~sold))
+        seen, not_for_sale = item.ids, list(item.ids.take(never_sold))
+        listed = products.find_products(lines, seen.take(item.used_by(lines.keep)), cleanup)
         if (unwanted := options.get("drop_items")) is not None:
             known = listed.items.starting_with(ItemTable(seen)).ids if listed else seen
             dropped = items_to_drop(known, unwanted)
             not_for_sale += known.take(dropped)
-            lines.leave_out(keep, item.where(dropped[: len(seen)]), "drop_items")
+            lines.leave_out(item.where(dropped[: len(seen)]), "drop_items")
 
-        reading = _assemble(lines, keep, runs, run_basket, statuses, options)
+        reading = _assemble(lines, runs, statuses)
         if (until := options.get("until")) is not None:
-            late = keep.copy()
-            late[keep] = reading.basket_codes >= len(reading.baskets.filter(until=until))
+            late = lines.keep.copy()
+            late[lines.keep] = reading.basket_codes >= len(reading.baskets.filter(until=until))
             if late.any():
-                lines.leave_out(keep, late, f"after {option('until', until)}")
-                reading = _assemble(lines, keep, runs, run_basket, statuses, options)
-        baskets = reading.baskets
-        table, notes = products.item_table(
-            listed, lines, keep, reading.item_codes, baskets.items, not_for_sale
-        )
-        report = replace(baskets.report, notes=(*baskets.report.notes, *notes))
-        reading.baskets = replace(baskets, item_table=table, report=report)
-        return reading
+                lines.leave_out(late, f"after {option('until', until)}")
+                reading = _assemble(lines, runs, statuses)
+
+    items = reading.baskets.items
+    table = products.item_table(listed, lines, reading.item_codes, items, not_for_sale)
+    if lines.beside:
+        lines.notes.append(f"not read, as they hold no orders: {titles(lines.beside)}")
+    columns, notes = lines.chosen | statuses.columns, tuple(lines.notes)
+    report = Report(lines.source, lines.n_read, columns, {**lines.left_out}, notes, statuses.kept())
+    return replace(reading, baskets=replace(reading.baskets, item_table=table, report=report))
 
 
-def _assemble(
-    lines: Lines,
-    keep: np.ndarray,
-    runs: Runs,
-    run_basket: np.ndarray,
-    statuses: Statuses,
-    options: Options,
-) -> Reading:
+def _keep_purchases(lines: Lines, statuses: Statuses) -> tuple[Runs, np.ndarray]:
+    """Leave out all else. Also returns a mask of the items with only returns, views and such."""
+    purchases.drop_remarks(lines)
+    real = lines.keep.copy()
+    lines.leave_out(~lines.columns["item"].filled, "no item")
+    purchases.drop_components(lines)
+    refunds = statuses.drop_events()
+    exported = lines.chosen.get("basket") != "visit" and lines.tables[0].header != TO_FRAME
+    lines.clean_ids(of_orders=exported and "basket" in lines.chosen)
+    passed_over = real & ~lines.keep
+    returns = purchases.take_returns(lines) | refunds
+    # A line with a quantity of 0 does not say that its item is no product for sale.
+    seen = lines.columns["item"].used_by(passed_over | returns | lines.keep)
+
+    runs = find_runs(lines, real)
+    for role in ("time", "clock"):
+        lines.columns.pop(role, None)
+    pa.default_memory_pool().release_unused()
+    runs.basket = group_runs(lines, runs)
+    undone = statuses.drop_orders(runs)
+    lines.leave_out(purchases.in_another_file(lines, lines.keep, runs), "also in another file")
+    if returns.any():
+        returns &= ~purchases.in_another_file(lines, returns, runs)
+        gone = purchases.returned_in_full(lines, lines.keep | undone, returns, runs)
+        lines.leave_out(gone, "returned in full")
+    return runs, seen & ~lines.columns["item"].used_by(lines.keep)
+
+
+def _assemble(lines: Lines, runs: Runs, statuses: Statuses) -> Reading:
+    keep = lines.keep
     if not keep.any():
         reasons = "; ".join(f"{n:,} {reason}" for reason, n in lines.left_out.most_common(10))
         problem = f"holds no purchases: every line is left out ({reasons})"
@@ -150,7 +145,7 @@ def _assemble(
     live = np.full(len(runs), isinstance(kept, slice))
     if not live[0]:
         live[runs.of_line[keep]] = True
-    basket, used = compact(np.where(live, run_basket, -1), int(run_basket.max()) + 1)
+    basket, used = compact(np.where(live, runs.basket, -1), int(runs.basket.max()) + 1)
     first = first_of(basket, int(used.sum()))
 
     known = lines.columns.get("customer", Column.blank(0)).values
@@ -163,7 +158,7 @@ def _assemble(
         order = by_time(seconds, customer_codes, len(customers))
         times = seconds[order].astype("M8[s]")
         lines.chosen.pop("visit", None)
-        if options.get("until") is None:
+        if lines.options.get("until") is None:
             check_last_dates(lines, times, runs.starts[first[order]])
     position = np.empty(len(order) + 1, dtype=np.int32)
     position[order] = np.arange(len(order), dtype=np.int32)
@@ -177,11 +172,7 @@ def _assemble(
             f"this line's basket has {sizes.max():,} items, and the limit is {MAX_BASKET_SIZE:,}: "
             f"is the right column taken as {option('basket')}?",
         )
-    names = item_names(lines, keep, item_codes, len(items), bool(options.get("name")))
-    columns, notes = lines.chosen | statuses.columns, tuple(lines.notes)
-    left_out, kept_statuses = dict(lines.left_out), statuses.kept(keep)
-    report = Report(lines.source, lines.n_read, columns, left_out, notes, kept_statuses)
-    store_codes, stores = _stores(lines, runs, run_basket, run_basket[first[order]])
+    store_codes, stores = _stores(lines, runs, runs.basket[first[order]])
     baskets = Baskets(
         offsets=offsets,
         item_codes=entries,
@@ -191,25 +182,21 @@ def _assemble(
         customers=customers,
         basket_ids=_basket_ids(lines, runs.order[first[order]]),
         times=times,
-        names=names,
-        report=report,
+        names=item_names(lines, item_codes, len(items)),
         stores=stores,
         store_codes=store_codes,
     )
-    return Reading(baskets, lines, keep, basket_codes, item_codes)
+    return Reading(baskets, lines, basket_codes, item_codes)
 
 
-def _stores(
-    lines: Lines, runs: Runs, run_basket: np.ndarray, baskets: np.ndarray
-) -> tuple[np.ndarray, Ids] | tuple[None, None]:
+def _stores(lines: Lines, runs: Runs, baskets: np.ndarray) -> tuple[np.ndarray | None, Ids | None]:
     """The first store that each of `baskets` names, as codes and ids."""
     if (column := lines.columns.get("store")) is None:
         return None, None
-    codes = column.codes[runs.starts]
-    first = first_of(np.where(codes < 0, -1, run_basket), int(run_basket.max()) + 1)[baskets]
-    column = Column(np.append(codes, np.int32(-1))[first], column.values).take(slice(None))
-    checked_lines = np.zeros(len(column), bool)  # an odd store is no reason to refuse the orders
-    return in_natural_order(cleaned_ids(column, "store", checked_lines, lines.error))
+    column = column.rows(runs.starts)
+    first = first_of(np.where(column.filled, runs.basket, -1), int(runs.basket.max()) + 1)[baskets]
+    # An odd store is no reason to refuse the orders.
+    return in_natural_order(cleaned_ids(column.rows(first).take(slice(None))))
 
 
 def _basket_ids(lines: Lines, codes: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Lines that agree on order, customer and time, taken together. Grouping works on these runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,6 @@ import pyarrow as pa
 from fastrec.data.grouping import factorize, factorize_pairs, first_of, run_starts
 from fastrec.data.reading.dates import DAY, MISSING, Moments, parse_clocks, parse_dates
 from fastrec.data.reading.lines import Lines
-from fastrec.data.reading.options import Options
 
 _KEY_ROLES = ("basket", "customer", "time", "clock", "store", "till")
 
@@ -25,6 +25,7 @@ class Runs:
     file: np.ndarray
     outlet: np.ndarray
     moments: Moments | None
+    basket: np.ndarray = field(init=False)  # see `group_runs`
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -35,7 +36,7 @@ class Runs:
         return self.moments.local - self.moments.offset
 
 
-def find_runs(lines: Lines, real: np.ndarray, keep: np.ndarray, options: Options) -> Runs:
+def find_runs(lines: Lines, real: np.ndarray) -> Runs:
     of_line, starts = _number_runs(lines, real)
 
     def codes(role: str) -> np.ndarray:
@@ -55,7 +56,7 @@ def find_runs(lines: Lines, real: np.ndarray, keep: np.ndarray, options: Options
         customer=codes("customer"),
         file=np.repeat(np.arange(len(per_file), dtype=np.int32), per_file),
         outlet=outlet,
-        moments=_moments(lines, starts, keep, options),
+        moments=_moments(lines, starts),
     )
 
 
@@ -91,20 +92,19 @@ def _number_runs(lines: Lines, real: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return of_line, first_of(of_line, n)
 
 
-def _moments(
-    lines: Lines, starts: np.ndarray, keep: np.ndarray, options: Options
-) -> Moments | None:
+def _moments(lines: Lines, starts: np.ndarray) -> Moments | None:
     column, clocks = lines.columns.get("time"), lines.columns.get("clock")
     clock_name = lines.chosen.pop("clock", "")
     if column is None and clocks and pa.types.is_duration(clocks.values.type):
         column, clocks, lines.chosen["time"] = clocks, None, clock_name
     if column is None:
         return None
-    dates = parse_dates(column, keep, options, lines.error, lines.notes)
+    refuse = partial(lines.refuse, column, "date")
+    dates = parse_dates(column, column.used_by(lines.keep), lines.options, refuse, lines.notes)
     moments = dates.at(column.codes[starts])
     if clocks and not (dates.local[dates.local != MISSING] % DAY).any():
         lines.chosen["clock"] = clock_name
-        clock = parse_clocks(clocks, keep, lines.error).at(clocks.codes[starts])
+        clock = parse_clocks(clocks, partial(lines.refuse, clocks, "time")).at(clocks.codes[starts])
         known = (moments.local != MISSING) & (clock.local != MISSING)
         moments.local += np.where(known, clock.local, 0)
         moments.offset = np.where(known & (clock.offset != 0), clock.offset, moments.offset)

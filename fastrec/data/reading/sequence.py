@@ -69,9 +69,7 @@ def by_visits(lines: Lines, first_lines: np.ndarray, customers: np.ndarray) -> n
     return np.argsort(-later, kind="stable")
 
 
-def _visit_numbers(
-    lines: Lines, first_lines: np.ndarray, customers: np.ndarray
-) -> np.ndarray | None:
+def _visit_numbers(lines: Lines, starts: np.ndarray, customers: np.ndarray) -> np.ndarray | None:
     """Each basket's number among its customer's, if a column counts 1, 2, 3 for each customer."""
     column = lines.columns.get("visit") or lines.columns.get("basket")
     if column is None or not len(customers) or not {"visit", "basket"} & lines.chosen.keys():
@@ -80,7 +78,7 @@ def _visit_numbers(
     shared = 10 * len(column.values) < 9 * len(customers)
     if not (apart or shared):
         return None
-    if np.isnan(visits := np.append(numbers(column), np.nan)[column.codes[first_lines]]).any():
+    if np.isnan(visits := np.append(numbers(column), np.nan)[column.codes[starts]]).any():
         return None
     order = np.lexsort((visits, customers))
     steps = np.diff(visits[order])[~run_starts(customers[order])[1:]]

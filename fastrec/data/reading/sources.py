@@ -16,7 +16,6 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.dataset
 
 from fastrec.data.limits import check_expansion, check_nesting
 from fastrec.data.reading import typed
@@ -102,9 +101,10 @@ class Opener:
                 found = self._file(str(path), path if path.is_file() else self._copy(file))
             folders = "" if path == Path(source) else path.parent.as_posix()
             tables += [_with_partitions(table, folders) for table in found]
-        tables[0].notes += [
-            f"not read, as their names are not those of data: {listing(others, 5)}"
-        ] * bool(others)
+        if others:
+            tables[0].notes.append(
+                f"not read, as their names are not those of data: {listing(others, 5)}"
+            )
         return tables
 
     def _copy(self, stream: IO[bytes], archive: str = "", packed: IO[bytes] | None = None) -> Path:
@@ -193,8 +193,8 @@ def paths_of(source: str | os.PathLike[str]) -> list[Path]:
 def _listed(source: str | os.PathLike[str]) -> tuple[list[Path], list[str]]:
     path = Path(source).expanduser()
     if path.is_dir():
-        folder = pyarrow.dataset.dataset(path.resolve(), pa.schema([]), ignore_prefixes=[*_HIDDEN])
-        names = [name[len(str(path.resolve())) :].lstrip("/") for name in folder.files]
+        found = glob.glob("**", root_dir=path, recursive=True)  # noqa: PTH207
+        names = [Path(name).as_posix() for name in found if (path / name).is_file()]
         data, others = _data_files(f"the folder {path}", names)
         return [path / name for name in data], others
     found = [] if path.exists() else glob.glob(str(path), recursive=True)  # noqa: PTH207

@@ -11,7 +11,7 @@ from fastrec.data.reading.choice import GIVEN
 from fastrec.data.reading.column import Column, matches
 from fastrec.data.reading.lines import Lines
 from fastrec.data.reading.lists import Candidate
-from fastrec.data.reading.options import Options, as_texts
+from fastrec.data.reading.options import as_texts
 from fastrec.data.reading.runs import Runs
 from fastrec.data.reading.table import listing
 from fastrec.data.reading.words import any_of
@@ -35,11 +35,11 @@ class _Mark:
 class Statuses:
     """The columns that say what became of a line, and the caller's word on their values."""
 
-    def __init__(self, lines: Lines, options: Options) -> None:
+    def __init__(self, lines: Lines) -> None:
         self._lines = lines
         self._marks = [_judged(role, each) for role, each in lines.marks if len(each.column.values)]
         for name, verdict in (("keep_statuses", SALE), ("drop_statuses", NO_SALE)):
-            for status in as_texts(options.get(name)):
+            for status in as_texts(lines.options.get(name)):
                 found = [mark.column.matches(re.escape(status.strip())) for mark in self._marks]
                 if not any(each.any() for each in found):
                     known = listing(v for mark in self._marks for v in mark.column.text.to_pylist())
@@ -51,28 +51,28 @@ class Statuses:
         self.columns = {"status": ", ".join(m.name for m in self._marks)} if self._marks else {}
         self.advice = ""
 
-    def drop_events(self, keep: np.ndarray) -> np.ndarray:
+    def drop_events(self) -> np.ndarray:
         """Leave out views, carts and the like. Returns a mask of the refunds among them."""
-        refunds, offsets = np.zeros(len(keep), dtype=bool), self._lines.file_offsets
+        refunds, offsets = np.zeros(len(self._lines), dtype=bool), self._lines.file_offsets
         for mark in (mark for mark in self._marks if mark.role in ("event", "bought")):
-            refunds |= mark.column.where(mark.verdicts == REFUND) & keep
-            self._leave_out(mark, keep)
+            refunds |= mark.column.where(mark.verdicts == REFUND) & self._lines.keep
+            self._leave_out(mark)
             logs = np.logical_or.reduceat(mark.column.filled, offsets[:-1])  # the files with it
             blank = np.repeat(logs, np.diff(offsets)) & ~mark.column.filled
-            self._lines.leave_out(keep, blank, f"{mark.name!r} is blank")
+            self._lines.leave_out(blank, f"{mark.name!r} is blank")
         for mark in (mark for mark in self._marks if mark.role == "kind"):
-            refunds |= mark.column.where(mark.verdicts == REFUND) & keep
+            refunds |= mark.column.where(mark.verdicts == REFUND) & self._lines.keep
         return refunds
 
-    def drop_orders(self, keep: np.ndarray, runs: Runs, run_basket: np.ndarray) -> np.ndarray:
+    def drop_orders(self, runs: Runs) -> np.ndarray:
         """Leave out what was cancelled or never paid. Returns a mask of the sales undone."""
-        undone = np.zeros(len(keep), dtype=bool)
+        undone = np.zeros(len(self._lines), dtype=bool)
         marks = [mark for mark in self._marks if mark.role not in ("event", "bought")]
         if not marks:
             return undone
-        copy, n = factorize_pairs(run_basket, runs.file)
+        copy, n = factorize_pairs(runs.basket, runs.file)
         copy = np.where(runs.real, copy, -1)[runs.of_line]
-        first = np.append(first_of(copy, n), 0).clip(max=len(keep) - 1)[copy]
+        first = np.append(first_of(copy, n), 0).clip(max=len(self._lines) - 1)[copy]
         for mark in marks:
             # A column that is only ever filled on an order's first line speaks for the whole order.
             column, filled = mark.column, np.flatnonzero(mark.column.filled & (copy >= 0))
@@ -80,42 +80,40 @@ class Statuses:
             of_orders = "basket" in self._lines.columns and (dated or 2 * len(filled) > n)
             if of_orders and (first[filled] == filled).all():
                 mark.column = Column(column.codes[first], column.values)
-            undone |= mark.column.where(mark.verdicts == UNDONE) & keep
-            self._leave_out(mark, keep)
+            undone |= mark.column.where(mark.verdicts == UNDONE) & self._lines.keep
+            self._leave_out(mark)
         if runs.file[-1] and undone.any() and "basket" in self._lines.chosen:
-            self._drop_earlier_copies(keep, undone, runs, run_basket)
+            self._drop_earlier_copies(undone, runs)
         return undone
 
-    def kept(self, keep: np.ndarray) -> dict[str, dict[str, int]]:
-        counts = {mark.name: _counts(mark.column, keep) for mark in self._marks}
+    def kept(self) -> dict[str, dict[str, int]]:
+        counts = {mark.name: _counts(mark.column, self._lines.keep) for mark in self._marks}
         return {name: each for name, each in counts.items() if 0 < len(each) <= _MOST_STATUSES}
 
-    def _leave_out(self, mark: _Mark, keep: np.ndarray) -> None:
-        unwanted = mark.column.where(mark.verdicts != SALE) & keep
+    def _leave_out(self, mark: _Mark) -> None:
+        unwanted = mark.column.where(mark.verdicts != SALE) & self._lines.keep
         counts = _counts(mark.column, unwanted) if unwanted.any() else {}
         if len(counts) > _MOST_STATUSES or mark.role in ("cancelled", "returned"):
-            counts = {}
-            self._lines.leave_out(keep, unwanted, f"{mark.name!r} is set")
+            self._lines.leave_out(unwanted, f"{mark.name!r} is set")
+            return
         for status, n in counts.items():
             self._lines.left_out[f"{mark.name!r} is {status!r}"] += n
             self.advice = (
                 f". Name those that are purchases, as in {option('keep_statuses', [status])}, "
                 f"or give {option('status', False)}"
             )
-        keep &= ~unwanted
+        self._lines.keep &= ~unwanted
 
-    def _drop_earlier_copies(
-        self, keep: np.ndarray, undone: np.ndarray, runs: Runs, run_basket: np.ndarray
-    ) -> None:
+    def _drop_earlier_copies(self, undone: np.ndarray, runs: Runs) -> None:
         """A refund is final, so an export that still has the line as paid is the older one."""
         known = (runs.customer >= 0) & (runs.order >= 0)
         numbered = factorize_pairs(runs.order, runs.customer)[0] + len(runs)
-        order = np.where(known, numbered, run_basket)
+        order = np.where(known, numbered, runs.basket)
         entry, n = factorize_pairs(order[runs.of_line], self._lines.columns["item"].codes)
         file, undone_in = runs.file[runs.of_line], np.full(n, -1)
         undone_in[entry[undone]] = file[undone]
         stale = (undone_in[entry] >= 0) & (undone_in[entry] != file)
-        self._lines.leave_out(keep, stale, "cancelled or refunded in another file")
+        self._lines.leave_out(stale, "cancelled or refunded in another file")
 
 
 def _counts(column: Column, among: np.ndarray) -> dict[str, int]:

@@ -65,7 +65,7 @@ class TextFile:
         reading = arrow_csv.ReadOptions(
             skip_rows=skip,
             column_names=[*map(str, range(width))],
-            block_size=4 * MAX_LINE_BYTES,
+            block_size=MAX_LINE_BYTES,  # a line must fit, and Arrow holds many blocks at once
             encoding=self.encoding.removesuffix("-sig"),
             use_threads=self.n_lines > 10_000,
         )

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from fastrec.data.ids import EXACT_FLOAT_LIMIT, id_text
 from fastrec.data.limits import MAX_NESTING, check_columns, check_lines, check_nesting
@@ -49,6 +48,8 @@ def frame_table(frame: pd.DataFrame, name: str = "the frame") -> Table:
 
 
 def parquet_table(name: str, path: Path) -> Table:
+    import pyarrow.parquet as pq  # it takes memory that a CSV file has no use for
+
     file = pq.ParquetFile(path)
     metadata, schema = file.metadata, file.schema_arrow
     check_lines(metadata.num_rows, name)
