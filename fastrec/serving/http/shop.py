@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import compress, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -50,9 +49,8 @@ class Shop:
         model = self.saved.model
         item, customer = model.items.item(0), next(iter(model.customers[:1].tolist()), None)
         model.recommend([item], customer)
-        for product_list in (model.similar_items, model.bought_with):
-            with suppress(Exception):  # a fault here shows on its own route, and carts go on
-                product_list(item)
+        model.similar_items(item)
+        model.bought_with(item)
         for stock in self.stock.values():
             stock.of_customer(customer)
             for items in stock.lists:
