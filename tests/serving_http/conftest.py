@@ -1,14 +1,10 @@
 import random
-from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 import pytest
 from servers import running
 
 import fastrec as fr
-from fastrec.data.ids import Ids
-from fastrec.data.items import ItemTable, TextAttribute
 
 NAMES = {0: "<script>document.title='ran'</script>", 1: "Green tea", 2: "Rump steak", 3: "Tea <b>"}
 
@@ -25,10 +21,10 @@ def baskets():
             name = NAMES.get(item, f"Thing {item}")
             lines.append((order, f"person-{who}", day, store, f"i{item:02}", name))
     columns = ["order_id", "customer_id", "date", "store", "item", "name"]
-    baskets = fr.read(pd.DataFrame(lines, columns=columns))
-    aisles = TextAttribute(np.arange(40, dtype=np.int32) % 4, tuple(f"aisle {n}" for n in range(4)))
-    ids = Ids(f"i{item:02}" for item in range(40))
-    return replace(baskets, item_table=ItemTable(ids, None, {"category": aisles}))
+    products = pd.DataFrame(
+        {"item": f"i{item:02}", "category": f"aisle {item % 4}"} for item in range(40)
+    )
+    return fr.read(pd.DataFrame(lines, columns=columns), products=products)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 """A value written once, whose arrays every worker maps and so shares."""
 
+import ctypes
+import gc
 import mmap
 import os
 import pickle
@@ -49,3 +51,10 @@ class Snapshot:
 
     def close(self) -> None:
         os.close(self.descriptor)
+
+
+def release_memory() -> None:
+    """Hand back what a dropped model held, which the GNU C library would keep for the process."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

@@ -19,6 +19,7 @@ from fastrec.serving.http.access import Access
 from fastrec.serving.http.app import OTHER_PATHS
 from fastrec.serving.http.metrics import Metrics
 from fastrec.serving.http.routes import ROUTES
+from fastrec.serving.http.snapshots import release_memory
 from fastrec.serving.http.sources import Files, Sources
 
 TOKEN_VARIABLE = "FASTREC_TOKEN"
@@ -86,6 +87,7 @@ class _Supervisor:
             for each in self.workers.values():
                 with suppress(OSError):  # it has died, and its successor gets everything
                     worker.send(each.pipe, new)
+            release_memory()
         for number, (process, pipe) in [*self.workers.items()]:
             if not process.is_alive() and not self.stopping:
                 _log.error("a worker ended with status %s, and is replaced", process.exitcode)
@@ -100,7 +102,7 @@ class _Supervisor:
             target=self._in_worker, args=(number, theirs)
         )
         self.workers[number] = _Worker(process, ours)
-        gc.collect()
+        release_memory()
         process.start()
         theirs.close()
         with suppress(OSError):

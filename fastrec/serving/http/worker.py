@@ -1,6 +1,5 @@
 """A process that answers requests, and takes new snapshots from the supervisor on a thread."""
 
-import gc
 import signal
 import socket
 import sys
@@ -19,7 +18,7 @@ from fastrec.serving.http.access import Access
 from fastrec.serving.http.app import App, log_failure
 from fastrec.serving.http.metrics import Metrics
 from fastrec.serving.http.shop import Shop
-from fastrec.serving.http.snapshots import Snapshot
+from fastrec.serving.http.snapshots import Snapshot, release_memory
 from fastrec.serving.http.sources import MODEL, Snapshots
 
 GRACE_SECONDS = 20
@@ -74,8 +73,8 @@ def _follow(pipe: Connection, app: App, server: uvicorn.Server) -> None:
     try:
         with suppress(EOFError, ConnectionError):
             while True:
+                release_memory()
                 app.shop = _next_shop(pipe, app.shop)
-                gc.collect()
     except Exception as error:
         log_failure("taking up a new file", error)
     finally:  # a worker that cannot keep up is replaced, so that none serves an old model unseen
