@@ -44,7 +44,8 @@ def _measures(name: str, column: Column) -> np.ndarray | None:
         # 500 g and 1 kg cannot be compared as they stand. A few words such as "on request" can go.
         values = numbers(column)
         units = pc.replace_substring_regex(column.text.filter(~np.isnan(values)), r"[-\d.,\s]", "")
-        mostly = 2 * np.count_nonzero(column.where(~np.isnan(values))) > column.filled.sum()
+        worded = column.where(np.isnan(values) & ~column.matches("na"))
+        mostly = column.where(~np.isnan(values)).sum() > worded.sum()
         return values if mostly and len({*units.to_pylist()} - {""}) < 2 else None
     if not column.matches(r"-?\d+(?:[.,]\d+)?(?:e-?\d+)?|na").all():
         return None

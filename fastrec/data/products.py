@@ -15,8 +15,10 @@ import pyarrow.compute as pc
 
 from fastrec.data.attributes import attribute_of, blanked, commonest, median_prices
 from fastrec.data.erasure import without_unused_values
+from fastrec.data.grouping import first_of
 from fastrec.data.ids import Ids, id_key, one_spelling
 from fastrec.data.items import ItemTable, TextAttribute
+from fastrec.data.reading.choice import all_differ
 from fastrec.data.reading.column import Column, is_list, list_sizes
 from fastrec.data.reading.identifiers import cleaned_ids, in_natural_order
 from fastrec.data.reading.lines import Lines
@@ -27,6 +29,7 @@ from fastrec.data.reading.words import TOTAL, is_a, key, roles_of, spellings
 from fastrec.options import option
 
 _LEAST_MATCHED = 0.05  # of the sold items
+_A_NAME = 100  # the doubt about a column of names, above that about any column of ids
 _INDEX = "the index"
 _ROW_NUMBERS = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 
@@ -46,10 +49,12 @@ def find_products(lines: Lines, sold: Ids, cleanup: ExitStack) -> ProductTable |
     if source is False or not len(sold):
         return None
     if source is not None:
-        if isinstance(source, pd.DataFrame | pd.Series) and source.index.names == [None]:
+        if isinstance(source, pd.DataFrame | pd.Series) and _may_hold_ids(source.index, sold):
             source = pd.DataFrame(source).assign(**{_INDEX: source.index})
         tables = Opener({"layout": "lines"}, cleanup).tables(source)
-        return _read([each for each in tables if each.lists_products] or tables, sold, item_column)
+        tables = [table for table in tables if table.lists_products] or tables
+        lines.beside = [each for each in lines.beside if each.name != tables[0].name]
+        return _read(tables, sold, item_column)
     if lines.options.get("item") is not None and "item" not in roles_of(item_column):
         return None  # the items are categories or brands, which a table of products does not list
     groups = [list(group) for _, group in groupby(lines.beside, lambda table: table.header)]
@@ -70,6 +75,12 @@ def find_products(lines: Lines, sold: Ids, cleanup: ExitStack) -> ProductTable |
             lines.beside = [table for table in lines.beside if table not in group]
             return found
     return None
+
+
+def _may_hold_ids(index: pd.Index, sold: Ids) -> bool:
+    """For an index with no name. 0, 1, 2, ... only counts the rows, unless it has every item."""
+    counts_rows = index.equals(pd.RangeIndex(len(index)))
+    return index.names == [None] and (not counts_rows or bool(sold.mask(index).all()))
 
 
 def item_table(
@@ -141,11 +152,14 @@ def _read(tables: list[Table], sold: Ids, item_column: str) -> ProductTable:
     id_column, ids = _id_column(first, arrays, sold, item_column)
     codes, items = in_natural_order(ids)
     _check_match(first, id_column, items, sold)
-    id_arrays, columns = arrays.pop(id_column), {}
-    for name, parts in arrays.items():
-        if name != _INDEX and not _ROW_NUMBERS.fullmatch(name):
-            column = blanked(Column.concat([*map(_beside, id_arrays, parts)]))
-            columns[name] = _once_each(column, name, codes, items, first.name)
+    id_arrays = arrays.pop(id_column)
+    columns = {
+        name: blanked(Column.concat([*map(_beside, id_arrays, parts)]))
+        for name, parts in arrays.items()
+        if name != _INDEX and not _ROW_NUMBERS.fullmatch(name)
+    }
+    for name, column in _with_variants_filled(columns).items():
+        columns[name] = _once_each(column, name, codes, items, first.name)
     columns = {name: column for name, column in columns.items() if len(column.values)}
 
     names = None
@@ -168,11 +182,21 @@ def _id_column(
             return -1
         if "item" in roles and "name" not in roles:
             return roles["item"]
-        return 10 if own in spellings("ID|NUMBER|sku") else 11 if "name" in roles else None
+        return (
+            _A_NAME - 1
+            if own in spellings("ID|NUMBER|sku")
+            else _A_NAME
+            if "name" in roles
+            else None
+        )
 
     doubts = {name: rank for name in arrays if (rank := doubt(name)) is not None}
-    if min(doubts.values(), default=11) == 11:  # no column is named as an id
-        doubts = {next(iter(arrays)): 12, **dict.fromkeys({_INDEX} & arrays.keys(), 13), **doubts}
+    if unnamed := min(doubts.values(), default=_A_NAME) == _A_NAME:  # none is named as an id
+        for at, name in enumerate(arrays):
+            describes = is_a("attribute", name) or roles_of(name) or _ROW_NUMBERS.fullmatch(name)
+            if not describes and (at == 0 or all_differ(table.sample(at))):
+                doubts[name] = _A_NAME + 1 + at
+        doubts = doubts or {next(iter(arrays)): 0}
     columns, matched, errors = {}, {}, []
     for name in sorted(doubts, key=doubts.__getitem__):
         try:
@@ -184,8 +208,9 @@ def _id_column(
     if errors and not any(matched.values()):
         raise errors[0]
     if not any(matched.values()):
-        return min(columns.items(), key=lambda each: doubts[each[0]] == 11)
-    return next(each for each in columns.items() if 2 * matched[each[0]] > max(matched.values()))
+        return min(columns.items(), key=lambda each: doubts[each[0]] == _A_NAME)
+    enough = max(matched.values()) / (1 if unnamed else 2)
+    return next(each for each in columns.items() if matched[each[0]] >= enough)
 
 
 def _ids(table: Table, name: str, parts: list[pa.ChunkedArray]) -> Column:
@@ -209,6 +234,19 @@ def _beside(ids: pa.ChunkedArray, array: pa.ChunkedArray) -> Column:
         array = pc.binary_join(array.cast(pa.list_(pa.string())), ", ")  # such as tags
     column = Column.of(array)
     return column if sizes is None else Column(np.repeat(column.codes, sizes), column.values)
+
+
+def _with_variants_filled(columns: dict[str, Column]) -> dict[str, Column]:
+    """Shopify writes a product's title, vendor and type only on the first row of its handle."""
+    filled = dict(columns)
+    if handle := columns.get("Handle"):
+        own = np.arange(len(handle))
+        first = np.append(first_of(handle.codes, len(handle.values)), -1)[handle.codes]
+        first = np.where(handle.filled, first, own)
+        for name, column in columns.items():
+            if not name.startswith("Variant") and not column.filled[first != own].any():
+                filled[name] = column.rows(first)
+    return filled
 
 
 def _once_each(column: Column, name: str, codes: np.ndarray, items: Ids, source: str) -> Column:

@@ -106,3 +106,28 @@ def test_median_prices_against_pandas():
     frame = pd.DataFrame(random.integers(0, 30, (400, 3)), columns=["order", "item", "price"])
     expected = frame[frame.price > 0].groupby("item").price.quantile(0.5, interpolation="lower")
     assert columns(read(frame))["price"] == expected.tolist()
+
+
+@pytest.mark.parametrize(
+    "products",
+    [
+        pd.DataFrame({"aisle_id": [1, 2], "colour": ["blue", "red"]}, index=[2, 1]),
+        pd.DataFrame({"colour": ["blue", "red"], "matnr": [2, 1]}),
+        pd.DataFrame({"id": [1, 2], "product_id": [2, 1], "colour": ["blue", "red"]}),
+        pd.DataFrame({"colour": ["green", "red", "blue"]}),
+    ],
+)
+def test_which_column_holds_the_ids(products):
+    baskets = read(pd.DataFrame({"order": 1, "item": [1, 2]}), products=products)
+    assert columns(baskets)["colour"][:2] == ["red", "blue"]
+
+
+def test_row_numbers_are_no_ids():
+    with pytest.raises(ValueError, match="only 0 of the 2 sold items"):
+        read(pd.DataFrame({"order": 1, "item": [1, 7]}), products=pd.DataFrame({"x": ["a", "b"]}))
+
+
+def test_variants_take_their_products_title(write):
+    text = "Handle,Title,Variant SKU,Variant Price\ntee,Tee,007,6\ntee,,012,NA\n"
+    found = columns(read(write(ORDERS), products=write(text, "p.csv")))
+    assert (found["name"], found["price"]) == (["Tee", "Tee", ""], [6, None, None])
