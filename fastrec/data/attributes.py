@@ -12,7 +12,7 @@ from fastrec.data.grouping import factorize_pairs, first_of, group_pairs
 from fastrec.data.ids import id_text, one_spelling
 from fastrec.data.items import NumericAttribute, TextAttribute
 from fastrec.data.reading.column import Column
-from fastrec.data.reading.names import descriptions
+from fastrec.data.reading.names import commonest
 from fastrec.data.reading.purchases import numbers
 from fastrec.data.reading.words import VALUES, any_of, is_a, key, roles_of
 
@@ -53,14 +53,12 @@ def _measures(name: str, column: Column) -> np.ndarray | None:
     return values if (values % 1 > 0).any() else None
 
 
-def commonest(column: Column, item_codes: np.ndarray, n_items: int) -> Column:
+def of_items(column: Column, item_codes: np.ndarray, n_items: int) -> Column:
     """Each item's commonest value, or blanks if an item's lines often differ."""
-    offsets, codes, counts = descriptions(item_codes, n_items, column.codes)
-    first = offsets[:-1][described := np.diff(offsets) > 0]
-    per_item = np.full(n_items, -1, np.int32)
-    if counts[first].sum() - len(first) >= _AGREEING * (counts.sum() - len(first)):
-        per_item[described] = codes[first]
-    return Column(per_item, column.values).take(slice(None))
+    per_item, agreeing = commonest(item_codes, n_items, column)
+    firsts = per_item.filled.sum()  # an item's first line cannot but agree
+    steady = agreeing - firsts >= _AGREEING * (column.filled.sum() - firsts)
+    return per_item.take(slice(None)) if steady else Column.blank(n_items)
 
 
 def median_prices(

@@ -13,16 +13,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastrec.data.attributes import attribute_of, blanked, commonest, median_prices
+from fastrec.data.attributes import attribute_of, blanked, median_prices, of_items
 from fastrec.data.erasure import without_unused_values
 from fastrec.data.grouping import first_of
-from fastrec.data.ids import Ids, id_key, one_spelling
+from fastrec.data.ids import Ids, id_key
 from fastrec.data.items import ItemTable, TextAttribute
 from fastrec.data.reading.choice import all_differ
 from fastrec.data.reading.column import Column, is_list, list_sizes
 from fastrec.data.reading.identifiers import cleaned_ids, in_natural_order
 from fastrec.data.reading.lines import Lines
-from fastrec.data.reading.names import descriptions
+from fastrec.data.reading.names import as_names, descriptions
 from fastrec.data.reading.sources import Opener
 from fastrec.data.reading.table import Table, column_error, listing
 from fastrec.data.reading.words import TOTAL, is_a, key, roles_of, spellings
@@ -114,7 +114,7 @@ def item_table(
     attributes, padding = dict(table.attributes), (0, len(table) - len(sold))
     for _, name, column in lines.attributes:
         if key(name) not in map(key, attributes) and name not in lines.chosen.values():
-            per_item = commonest(blanked(column).take(lines.keep), item_codes, len(sold))
+            per_item = of_items(blanked(column).take(lines.keep), item_codes, len(sold))
             if len(per_item.values):
                 padded = Column(
                     np.pad(per_item.codes, padding, constant_values=-1), per_item.values
@@ -166,7 +166,7 @@ def _read(tables: list[Table], sold: Ids, item_column: str) -> ProductTable:
     if named := [n for n in columns if "name" in roles_of(n) and not columns[n].all_numbers]:
         # In a table of products, a description beside a name or title is a long text.
         column = columns.pop(min(named, key=lambda n: ("desc" in key(n), roles_of(n)["name"])))
-        names = np.array([*map(one_spelling, column.text.to_pylist()), ""], object)[column.codes]
+        names = as_names(column)
     attributes = {name: attribute_of(name, column) for name, column in columns.items()}
     return ProductTable(ItemTable(items, names, attributes), first.name, id_column)
 

@@ -9,6 +9,8 @@ import zipfile
 import openpyxl
 import pytest
 
+import fastrec as fr
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
 
 READ_UNDER_CAPS = """
@@ -66,3 +68,14 @@ def test_each_is_read_or_refused_within_the_caps(write, tmp_path):
     for answer, expected in zip(answers, cases.values(), strict=True):
         assert expected in answer
     assert int(peak_kilobytes) < 700_000
+
+
+@pytest.mark.parametrize("before", [0, 150_000])
+def test_the_longest_line(write, before):
+    def saved(length):
+        start = 'order\titem\tnote\n1\t"a"\t\n' + "1\ta\tnote\n" * before
+        return write(f"{start}2\tb\t{'x' * length}\n3\tc\t\n")
+
+    assert fr.read(saved(2_000_000)).n_items == 3
+    with pytest.raises(ValueError, match="line over the limit"):
+        fr.read(saved(3_000_000))

@@ -4,6 +4,7 @@ import numpy as np
 
 from fastrec.data.grouping import group_pairs
 from fastrec.data.ids import one_spelling
+from fastrec.data.reading.column import Column
 from fastrec.data.reading.lines import Lines
 from fastrec.data.reading.words import key
 
@@ -20,28 +21,29 @@ def descriptions(
     return offsets, codes[order], counts[order]
 
 
+def commonest(owners: np.ndarray, n_owners: int, column: Column) -> tuple[Column, int]:
+    """Each owner's commonest value, and the number of lines that agree with their owner's."""
+    offsets, codes, counts = descriptions(owners, n_owners, column.codes)
+    first = np.where(np.diff(offsets) > 0, offsets[:-1], -1)
+    return Column(codes, column.values).rows(first), int(counts[first[first >= 0]].sum())
+
+
 def item_names(lines: Lines, item_codes: np.ndarray, n_items: int) -> np.ndarray | None:
     """Each item's commonest description, or "" if it has none."""
-    column = lines.columns.get("name")
-    if column is None:
+    if "name" not in lines.columns:
         return None
-    name_codes = column.codes[lines.keep]
-    offsets, codes, counts = descriptions(item_codes, n_items, name_codes)
-    described = np.diff(offsets) > 0
-    commonest = offsets[:-1][described]
+    column = lines.columns["name"].take(lines.keep)
+    names, agreeing = commonest(item_codes, n_items, column)
     if not lines.options.get("name") and key(lines.chosen["name"]) in ("name", "title"):
-        agreeing = counts[commonest].sum()
-        if 2 * agreeing <= counts.sum() or agreeing <= _agreement(lines, name_codes):
+        # A column called Name may hold people's names, and then agrees better with the buyers.
+        buyers = lines.columns.get("basket") or lines.columns["customer"]
+        by_buyer = commonest(buyers.codes[lines.keep], len(buyers.values), column)[1]
+        if 2 * agreeing <= column.filled.sum() or agreeing <= by_buyer:
             del lines.chosen["name"], lines.columns["name"]
             return None
-    names = np.full(n_items, "", dtype=object)
-    chosen = column.text.take(codes[commonest]).to_pylist()
-    names[described] = [one_spelling(name) for name in chosen]
-    return names
+    return as_names(names)
 
 
-def _agreement(lines: Lines, name_codes: np.ndarray) -> int:
-    """The lines that agree with their buyer: a column called Name may hold people's names."""
-    buyers = lines.columns.get("basket") or lines.columns["customer"]
-    offsets, _, counts = descriptions(buyers.codes[lines.keep], len(buyers.values), name_codes)
-    return int(counts[offsets[:-1][np.diff(offsets) > 0]].sum())
+def as_names(column: Column) -> np.ndarray:
+    column = column.take(slice(None))
+    return np.array([*map(one_spelling, column.text.to_pylist()), ""], object)[column.codes]

@@ -58,18 +58,15 @@ def checked(options: Options) -> Options:
             "a".encode(encoding)  # refuses the codecs that are not for text
             options["encoding"] = codecs.lookup(encoding).name
         except LookupError:
-            raise OptionError(
-                "encoding", f"must be one such as 'cp1252', not {encoding!r}"
-            ) from None
+            problem = f"must be one such as 'cp1252', not {encoding!r}"
+            raise OptionError("encoding", problem) from None
     return options
 
 
 def named_columns(options: Options) -> dict[str, str]:
     """The column that the caller gave for each role."""
     given: dict[str, Any] = {role: options.get(role) for role in NAMEABLE}
-    return {
-        role: str(name) for role, name in given.items() if name is not None and name is not False
-    }
+    return {role: str(v) for role, v in given.items() if v is not None and v is not False}
 
 
 def as_texts(given: object) -> list[str]:

@@ -31,13 +31,15 @@ class TextFile:
         self.name, self.path, self.n_lines, self.has_quotes = name, path, 1, False
         with path.open("rb") as file:
             block = file.read(MAX_LINE_BYTES)
-            head, foreign = block[:_HEAD_BYTES], list[bytes]()
+            head, foreign, unended = block[:_HEAD_BYTES], list[bytes](), 0
             self.is_json = bool(re.match(_JSON_START, head.replace(b"\0", b"")))
             check_lines(path.stat().st_size * head.count(b"\n") // max(len(head), 1), name)
             while block := block + file.readline(_HEAD_BYTES):
                 breaks = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-                if len(block) > MAX_LINE_BYTES and not (breaks or b"\r" in block or self.is_json):
+                first_end = re.search(rb"[\r\n]|$", block)
+                if first_end and unended + first_end.start() > MAX_LINE_BYTES and not self.is_json:
                     raise ValueError(f"{name} has a line over the limit, {MAX_LINE_BYTES:,} bytes")
+                unended = len(block) - 1 - max(block.rfind(b"\n"), block.rfind(b"\r"))
                 if len(foreign) < 20 and not block.isascii():  # only these tell encodings apart
                     foreign += islice(filterfalse(bytes.isascii, io.BytesIO(block)), 200)
                 self.has_quotes |= b'"' in block
