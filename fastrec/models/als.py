@@ -98,4 +98,4 @@ class ALS(Model[Factorization]):
         return scores
 
     def _similar(self, learned: Factorization, scorer: Scorer, evidence: Evidence) -> Related:
-        return by_cosine(learned.item_factors)
+        return by_cosine(learned.item_factors, evidence)

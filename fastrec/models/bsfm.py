@@ -137,4 +137,4 @@ class BSFM(Model[Parameters]):
         return scores
 
     def _similar(self, learned: Parameters, scorer: Scorer, evidence: Evidence) -> Related:
-        return by_cosine(learned.target_vectors[:, :-1])
+        return by_cosine(learned.target_vectors[:, :-1], evidence)

@@ -138,5 +138,5 @@ class ItemCF(Model[WeightedSimilarity]):
 
     def _similar(self, learned: WeightedSimilarity, scorer: Scorer, evidence: Evidence) -> Related:
         if isinstance(learned.similarity, FactoredSimilarity):
-            return by_cosine(learned.similarity.target_factors)
+            return by_cosine(learned.similarity.target_factors, evidence)
         return by_cart_of_one(self._cart_scorer(learned), evidence.n_items)

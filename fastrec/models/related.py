@@ -44,6 +44,16 @@ class Evidence:
     def customers(self) -> Pairs:
         return Pairs(self.catalogue.history.ones())
 
+    @cached_property
+    def has_company(self) -> np.ndarray:
+        """Whether each item ever shared a basket or a customer with another, as far as is known."""
+        history, kept = self.catalogue.history, self.catalogue.baskets
+        found = np.full(self.n_items, kept is None)
+        found[history.columns[np.repeat(history.lengths > 1, history.lengths)]] = True
+        if kept is not None:
+            found[kept.items[np.repeat(kept.sizes > 1, kept.sizes)]] = True
+        return found
+
     def bought_with(self, item: int) -> np.ndarray:
         """By the baskets, or in a file that has none, by the customers' histories."""
         return (self.baskets or self.customers).affinities(item)

@@ -4,15 +4,19 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.engine.ranking import as_array
-from fastrec.models.related import Related
+from fastrec.models.related import Evidence, Related
 
 
-def by_cosine(vectors: np.ndarray) -> Related:
-    """The cosine between each item's vector and the subject's."""
+def by_cosine(vectors: np.ndarray, evidence: Evidence) -> Related:
+    """The cosine between each item's vector and the subject's.
+
+    The vector of an item that was only ever bought alone is noise, so its cosines are 0.
+    """
     vectors = np.ascontiguousarray(vectors)
 
     def scores(item: int) -> np.ndarray:
-        own = vectors[item : item + 1]
-        return as_array(native.Dots(own / (np.linalg.norm(own) or 1), vectors, True))[0]
+        own = vectors[item : item + 1] * evidence.has_company[item]
+        cosines = as_array(native.Dots(own / (np.linalg.norm(own) or 1), vectors, True))[0]
+        return cosines * evidence.has_company
 
     return scores

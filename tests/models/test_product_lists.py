@@ -68,7 +68,7 @@ def test_what_goes_with_an_item_is_not_the_best_seller(kind, tmp_path):
     assert model.bought_with("stamp").items == []
 
 
-@pytest.mark.parametrize("kind", [kind for kind in MODELS if kind not in (fr.ALS, fr.BSFM)])
+@pytest.mark.parametrize("kind", MODELS)
 def test_nothing_is_like_an_item_that_is_always_bought_alone(kind):
     model = kind().fit(ORDERS)
     assert model.similar_items("stamp").items == []

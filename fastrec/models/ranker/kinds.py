@@ -11,8 +11,11 @@ from fastrec.engine.sparse import members_of
 from fastrec.models.pairs import row_of
 from fastrec.models.ranker.behaviour import Behaviour
 
+# Like a brand or a size, these are shared by products of many kinds.
 _TRAIT_HEADER = re.compile(
-    "colou?r|farbe|couleur|manufactur|hersteller|vendor|supplier|price|preis|prix|cost|margin", re.I
+    "colou?r|farbe|couleur|manufactur|hersteller|vendor|supplier|price|preis|prix|cost|margin"
+    "|weight|gewicht|stock|quantity|status|season|year|rating",
+    re.I,
 )
 _SAMPLED_ITEMS, _BEST_SELLERS, _ALTERNATIVES = 150, 5000, 5
 _SLIGHT_GAIN = 0.1  # nats a pair
