@@ -144,16 +144,20 @@ def metric(port, name):
     return float(re.search(rf"^{re.escape(name)} (\S+)", text, re.MULTILINE)[1])
 
 
+def workers_of(supervisor):
+    return Path(f"/proc/{supervisor}/task/{supervisor}/children").read_text().split()
+
+
 def memory(supervisor):
-    """In MB: the whole server's, with each shared page counted once, and a worker's heap."""
-    workers = Path(f"/proc/{supervisor}/task/{supervisor}/children").read_text().split()
+    """In MB: the whole server's, with each shared page counted once, and a worker's own."""
+    workers = workers_of(supervisor)
 
     def megabytes(pid, kind):
         rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
         return sum(map(int, re.findall(rf"^{kind}: +(\d+)", rollup, re.MULTILINE))) * 1024 / 1e6
 
     whole = sum(megabytes(pid, "Pss") for pid in [supervisor, *workers])
-    return whole, max(megabytes(pid, "Anonymous") for pid in workers)
+    return whole, max(megabytes(pid, "Private_Dirty") for pid in workers)
 
 
 def speed(folder, port, options):
@@ -187,7 +191,7 @@ def endurance(folder, supervisor, port, options):
         return metric(port, 'fastrec_requests_total{route="/recommend",status="200"}')
 
     before = served()
-    print("swaps   requests  live after (s)  all processes, PSS (MB)  a worker's heap (MB)")
+    print("swaps   requests  live after (s)  all processes, PSS (MB)  a worker's own (MB)")
     with load(folder, port, None) as figures:
         for swap in range(1, options.swaps + 1):
             shutil.copyfile(options.model, folder / "next")
@@ -200,11 +204,11 @@ def endurance(folder, supervisor, port, options):
                 )
             )
             delay = time.time() - replaced
-            time.sleep(1)  # for the other workers, and for the old model to be let go
+            wait_for(lambda: len(workers_of(supervisor)) == options.workers)
             wait_for(lambda swap=swap: served() - before >= options.requests * swap / options.swaps)
             whole, own = memory(supervisor)
             count = served() - before
-            print(f"{swap:5} {count:10,.0f} {delay:15.1f} {whole:24.0f} {own:21.0f}", flush=True)
+            print(f"{swap:5} {count:10,.0f} {delay:15.1f} {whole:24.0f} {own:20.0f}", flush=True)
     print(
         f"{figures['failed']} requests failed. At full load, swaps included, the 99th percentile "
         f"is {figures['p99']:.1f} ms and the slowest answer took {figures['slowest']:.0f} ms"

@@ -50,6 +50,10 @@ def test_a_merchandiser_builds_a_cart_and_sees_reasons(page, ranker):
     customer = page.locator("#customer").input_value()
     expect(offered).to_have_text(ranker.recommend(["i02"], customer).names)
 
+    page.locator("#variety").select_option("category")
+    varied = ranker.recommend(["i02"], customer, max_per={"category": 2})
+    expect(offered).to_have_text(varied.names)
+    page.locator("#variety").select_option("")
     page.locator("#stock").select_option("web")
     in_stock = [f"i{n:02}" for n in range(12)]
     expect(offered).to_have_text(ranker.recommend(["i02"], customer, candidates=in_stock).names)

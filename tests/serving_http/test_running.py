@@ -1,5 +1,6 @@
 """Files that change, workers, and stopping."""
 
+import json
 import os
 import re
 import signal
@@ -7,17 +8,15 @@ import socket
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from http.client import HTTPResponse
 from pathlib import Path
 
-import numpy as np
 import pytest
 from servers import PATIENCE, eventually, running
 
 import fastrec as fr
-from fastrec.serving.http.snapshots import Snapshot
 
-SAVED = sorted((Path(__file__).parents[1] / "models" / "saved").glob("*/*.fastrec"))
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it looks at workers in /proc")
 
 
@@ -57,11 +56,6 @@ def everywhere(server, items, **query):
     return all(answer.json()["items"] == items for answer in answers)
 
 
-def snapshots_mapped(pid, folder):
-    maps = Path(f"/proc/{pid}/maps").read_text()
-    return set(re.findall(rf"r--s \S+ \S+ (\d+) +{re.escape(str(folder))}/tmp/", maps))
-
-
 def test_replaced_files_go_live_and_no_request_fails(live, baskets, tmp_path):
     other = fr.Popularity().fit(baskets)
     expected = other.recommend(["i06"]).items
@@ -96,19 +90,46 @@ def test_damaged_files_are_logged_and_the_old_ones_serve(live, ranker, baskets, 
     assert "person" not in live.log
 
 
-@on_linux
-def test_workers_map_one_snapshot_and_let_it_go(live, ranker, tmp_path):
-    def mapped():
-        return [snapshots_mapped(pid, tmp_path) for pid in live.workers]
+def test_open_connections_pass_to_the_new_model_whatever_they_are_doing(live, tmp_path):
+    request = b"POST /recommend HTTP/1.1\r\nHost: localhost\r\nContent-Length: 16\r\n\r\n"
+    request += b'{"stock": "web"}'
 
-    first, second = mapped()
-    assert first == second != set()
-    held = [*Path(f"/proc/{live.process.pid}/fd").iterdir()]
-    held = [each for each in held if str(each.readlink()).startswith(f"{tmp_path}/tmp/")]
-    assert {each.stat().st_mode & 0o777 for each in held} == {0o600}
+    def answer(caller):
+        response = HTTPResponse(caller)
+        response.begin()
+        return json.load(response)["items"]
+
+    with ExitStack() as stack:
+        callers = []
+        # Idle, and stopped within the request line, the headers and the body.
+        for sent in [0] * 300 + [3, 40, len(request) - 4]:
+            caller = socket.create_connection(("127.0.0.1", live.port), PATIENCE)
+            stack.enter_context(caller).sendall(request[:sent])
+            callers.append((caller, request[sent:]))
+        (tmp_path / "web.csv").write_text("item\ni30\n")
+        eventually(lambda: everywhere(live, ["i30"], stock="web"))
+        for caller, rest in callers:
+            caller.sendall(rest)
+            assert answer(caller)
+        for caller, _ in callers:
+            caller.sendall(request)
+            assert answer(caller) == ["i30"]
+
+
+@on_linux
+def test_workers_share_the_model_and_old_ones_end(tmp_path):
+    baskets = fr.datasets.synthetic(customers=3000, items=5000, lines=200_000)
+    fr.ItemCF().fit(baskets).save(model := tmp_path / "shop.fastrec")
+    with running(tmp_path, model, "--workers", 2) as server:
+        old = set(server.workers)
+        model.touch()
+        eventually(lambda: len(workers := set(server.workers)) == 2 and not workers & old)
+        assert everywhere(server, fr.load(model).recommend([1, 2]).items, basket=[1, 2])
+        for pid in server.workers:
+            rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
+            private = 1024 * int(re.search(r"Private_Dirty: +(\d+)", rollup)[1])
+            assert private < model.stat().st_size / 2
     assert not [*(tmp_path / "tmp").iterdir()]
-    fr.Popularity().fit(fr.read([["i01", "i02"]])).save(tmp_path / "shop.fastrec")
-    eventually(lambda: all(each and not each & first for each in mapped()))
 
 
 @on_linux
@@ -159,21 +180,3 @@ def test_workers_do_not_outlive_a_killed_supervisor(live):
             return probe.connect_ex(("127.0.0.1", live.port)) != 0
 
     assert eventually(port_is_free)
-
-
-@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_every_saved_model_answers_alike_from_a_snapshot(path):
-    model = fr.load(path)
-    snapshot = Snapshot.of(model)
-    mapped = snapshot.value()
-    snapshot.close()
-    popularity = mapped.catalogue.popularity
-    assert not popularity.flags.writeable
-    assert popularity.ctypes.data % 64 == 0
-    for method in ("similar_items", "bought_with"):
-        item = model.items[0]
-        assert getattr(mapped, method)(item).items == getattr(model, method)(item).items
-    for cart in ([], model.items[:2]):
-        ours, theirs = (each.recommend(cart, model.customers[0]) for each in (mapped, model))
-        assert ours.items == theirs.items
-        assert np.array_equal(ours.scores, theirs.scores)

@@ -50,10 +50,8 @@ _log = logging.getLogger("fastrec.serve")
 
 
 class App:
-    """`shop` may be replaced at any time, from any thread."""
-
-    def __init__(self, shop: Shop, access: Access, metrics: Metrics, worker: int) -> None:
-        self.shop, self.access, self.metrics, self.worker = shop, access, metrics, worker
+    def __init__(self, shop: Shop, access: Access, metrics: Metrics, row: int) -> None:
+        self.shop, self.access, self.metrics, self.row = shop, access, metrics, row
         self.costly = ThreadPoolExecutor(_COSTLY_THREADS, "costly")
         self.router = routing.Router(
             [routing.Route(path, Endpoint(self, path)) for path in ROUTES],
@@ -65,7 +63,7 @@ class App:
 class Endpoint:
     def __init__(self, app: App, path: str) -> None:
         self.app, self.path, self.route = app, path, ROUTES.get(path)
-        self.cells = app.metrics.cells(app.worker, path)
+        self.cells = app.metrics.cells(app.row, path)
         self.methods = ("POST",) if self.route and self.route.method == "POST" else ("GET", "HEAD")
         if self.route and self.route.takes:
             self.parse = (body_parser if "POST" in self.methods else query_parser)(self.route.takes)
@@ -123,7 +121,7 @@ class Endpoint:
             return error.status, error.problem
         if isinstance(error, OptionError):
             return 422, Problem(str(error), error.name)
-        log_failure(self.path, error)
+        _log_failure(self.path, error)
         return 500, Problem("the server failed, and its log says where", None)
 
     def _advice(self, status: int) -> Headers:
@@ -132,7 +130,7 @@ class Endpoint:
         return [(b"www-authenticate", b"Bearer")] if status == 401 else []
 
 
-def log_failure(what: str, error: BaseException) -> None:
+def _log_failure(what: str, error: BaseException) -> None:
     """The kind of error and its place, without its message, which may quote a customer's id."""
     frames = traceback.extract_tb(error.__traceback__)
     places = ", ".join(f"{frame.filename}:{frame.lineno}" for frame in frames)

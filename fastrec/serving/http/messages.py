@@ -102,7 +102,7 @@ class Customers(Struct):
 
 
 class ModelFacts(Struct):
-    """The age counts from when the file was last written."""
+    """The age counts from when the file was last written. `attributes` are those that are text."""
 
     kind: str
     age_seconds: float
@@ -110,6 +110,7 @@ class ModelFacts(Struct):
     items: int
     customers: int
     explains: bool
+    attributes: list[str]
     stock: list[str]
 
 

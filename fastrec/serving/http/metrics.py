@@ -25,26 +25,26 @@ _STATUS_CELLS = {status: cell for cell, status in enumerate(_STATUSES)}
 _FIRST_BUCKET = len(_STATUSES)
 _SUM = _FIRST_BUCKET + len(_BOUNDS) + 1
 _EVENTS = {
-    "files_loaded": "Model and stock files that went live",
+    "files_loaded": "Model and stock files taken up since the start",
     "files_refused": "Model and stock files that could not be used",
     "worker_restarts": "Workers that died and were replaced",
 }
 
 
 class Metrics:
-    """Made before the workers are forked. Each writes only its own cells, so none needs a lock."""
+    """Made before the workers are forked. Each writes only its own row, so none needs a lock."""
 
-    def __init__(self, workers: int, routes: Sequence[str]) -> None:
+    def __init__(self, rows: int, routes: Sequence[str]) -> None:
         self.routes = routes
-        self.requests = _shared_zeros(workers, len(routes), _SUM + 1)
+        self.requests = _shared_zeros(rows, len(routes), _SUM + 1)
         self.events = _shared_zeros(len(_EVENTS))
 
     def count(self, event: str) -> None:
         self.events[[*_EVENTS].index(event)] += 1
 
-    def cells(self, worker: int, route: str) -> "memoryview[float]":
+    def cells(self, row: int, route: str) -> "memoryview[float]":
         """For `record`. One number is quicker to change through a memoryview than an array."""
-        return self.requests[worker, self.routes.index(route)].data.cast("B").cast("d")
+        return self.requests[row, self.routes.index(route)].data.cast("B").cast("d")
 
     def text(self, model: ModelFacts) -> bytes:
         return generate_latest(_Reading(self, model))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgspec
 import numpy as np
 
+from fastrec.data.items import TextAttribute
 from fastrec.options import OptionError
 from fastrec.serving.boosts import bonus_of
 from fastrec.serving.http import messages
@@ -38,14 +39,14 @@ class SavedModel(NamedTuple):
 
 @dataclass(eq=False)
 class Shop:
-    """A new file makes a new Shop, so a request sees one model and one stock throughout."""
+    """A worker has one for life, so a request sees one model and one stock throughout."""
 
     saved: SavedModel
     stock: dict[str, Stock]
     _prepared_rules: set[bytes] = field(default_factory=set)
 
     def warm_up(self) -> None:
-        """Do now what the first requests would wait for."""
+        """Work out now what the first requests would wait for, and each worker would repeat."""
         model = self.saved.model
         item, customer = model.items.item(0), next(iter(model.customers[:1].tolist()), None)
         model.recommend([item], customer)
@@ -54,7 +55,7 @@ class Shop:
         for stock in self.stock.values():
             stock.of_customer(customer)
             for items in stock.lists:
-                items.coded(model.catalogue)
+                model.recommend([item], candidates=items)
 
     def is_quick(self, query: CartQuery) -> bool:
         """A rule's first use goes through the catalogue, as does a search for a misspelt value."""
@@ -124,6 +125,7 @@ class Shop:
 
     def facts(self) -> messages.ModelFacts:
         model, written, size = self.saved
+        attributes = model.catalogue.item_table.attributes
         return messages.ModelFacts(
             kind=type(model).__name__,
             age_seconds=round(time.time() - written, 1),
@@ -131,6 +133,7 @@ class Shop:
             items=len(model.items),
             customers=len(model.customers),
             explains=hasattr(model, "explain"),
+            attributes=[k for k, v in attributes.items() if isinstance(v, TextAttribute)],
             stock=[*self.stock],
         )
 

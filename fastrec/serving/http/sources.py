@@ -1,4 +1,4 @@
-"""The model and stock files, watched, and a snapshot of the last good content of each."""
+"""The model and stock files, watched, and the last good content of each."""
 
 from __future__ import annotations
 
@@ -7,19 +7,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from fastrec.serving.http.metrics import Metrics
 from fastrec.serving.http.shop import SavedModel, Shop
-from fastrec.serving.http.snapshots import Snapshot
 from fastrec.serving.http.stock import Stock, UnknownStockError
 from fastrec.serving.request import SharedAndOwn
 
 if TYPE_CHECKING:
     from fastrec.models.base import Model
 
-MODEL = ""  # the model's name among the stock lists'
-Snapshots = dict[str, Snapshot]
+Content = TypeVar("Content")
 
 _log = logging.getLogger("fastrec.serve")
 
@@ -37,6 +35,7 @@ class Files(NamedTuple):
 class _Watch:
     """A file's state at the last look, and when it was last read."""
 
+    what: str
     path: Path
     seen: object = None
     read: object = None
@@ -55,72 +54,66 @@ class _Watch:
 
 
 class Sources:
-    """A file that is bad at the start raises. Later it is logged, and its last snapshot stays."""
+    """A file that is bad at the start raises. Later it is logged, and its last content stays.
+
+    `shop` holds all of them, ready to answer, and `version` rises whenever that is replaced.
+    """
 
     def __init__(self, files: Files, metrics: Metrics) -> None:
-        self._files, self._metrics = files, metrics
-        self._watches = {
-            name: _Watch(path.expanduser())
-            for name, path in {MODEL: files.model, **files.stock}.items()
+        self._files, self._metrics, self.version = files, metrics, 0
+        self._model = _Watch("the model", files.model.expanduser())
+        self._stock = {
+            name: _Watch(f"the stock {name!r}", path.expanduser())
+            for name, path in files.stock.items()
         }
-        self.snapshots: Snapshots = {}
-        for watch in self._watches.values():
-            watch.seen = watch.state()
-        self._read([*self._watches])
+        for watch in (self._model, *self._stock.values()):
+            watch.seen = watch.read = watch.state()
+        saved = self._read_model(self._model.path)
+        stock = {name: self._read_stock(saved, each.path) for name, each in self._stock.items()}
+        self.shop = Shop(saved, stock)
+        self.shop.warm_up()
 
-    def refresh(self) -> Snapshots:
-        """Look at the files, and return the snapshots that are new."""
-        return self._read([name for name, each in self._watches.items() if each.has_settled_anew()])
-
-    def close(self) -> None:
-        while self.snapshots:
-            self.snapshots.popitem()[1].close()
-
-    def _read(self, changed: list[str]) -> Snapshots:
-        new = []
-        if MODEL in changed and self._renew(MODEL, self._model):
-            new.append(MODEL)
+    def refresh(self) -> None:
+        """Look at the files, and take up those that have changed."""
+        changed = [name for name, watch in self._stock.items() if watch.has_settled_anew()]
+        saved, stock = self.shop.saved, {}
+        if self._model.has_settled_anew():
+            saved = self._reread(self._model, self._read_model) or saved
         # Stock by store is read anew for each model, whose customers may shop elsewhere.
-        lists = [name for name in self._files.stock if name in changed or new]
-        if lists:
-            read = partial(self._stock, self.snapshots[MODEL].value().model)
-            new += [name for name in lists if self._renew(name, read)]
-        return {name: self.snapshots[name] for name in new}
+        for name in changed if saved is self.shop.saved else self._stock:
+            if new := self._reread(self._stock[name], partial(self._read_stock, saved)):
+                stock[name] = new
+        if stock or saved is not self.shop.saved:
+            self.shop = Shop(saved, self.shop.stock | stock)
+            self.shop.warm_up()
+            self.version += 1
 
-    def _renew(self, name: str, read: Callable[[Path], object]) -> bool:
-        watch, old = self._watches[name], self.snapshots.get(name)
-        what = f"the stock {name!r}" if name else "the model"
-        if old and watch.state() != watch.seen:
+    def _reread(self, watch: _Watch, read: Callable[[Path], Content]) -> Content | None:
+        if watch.state() != watch.seen:
             watch.read = None  # it is being written, and is read when that ends
-            return False
+            return None
         watch.read = watch.seen
         try:
-            value = read(watch.path)
-            if old and watch.state() != watch.read:
-                return False
-            self.snapshots[name] = Snapshot.of(value)
+            content = read(watch.path)
         except Exception as error:
-            if old is None:
-                raise
             self._metrics.count("files_refused")
-            _log.error(
-                "%s stays as it was: %s cannot be used (%s)", what, watch.path, _cause(error)
-            )
-            return False
-        if old:
-            old.close()
+            cause = _cause(error)
+            _log.error("%s stays as it was: %s cannot be used (%s)", watch.what, watch.path, cause)
+            return None
+        if watch.state() != watch.read:
+            return None
         self._metrics.count("files_loaded")
-        _log.info("loaded %s from %s", what, watch.path)
-        return True
+        _log.info("loaded %s from %s", watch.what, watch.path)
+        return content
 
-    def _model(self, path: Path) -> SavedModel:
+    def _read_model(self, path: Path) -> SavedModel:
         status = path.stat()
         saved = SavedModel(self._files.read_model(path), status.st_mtime, status.st_size)
         Shop(saved, {}).warm_up()  # proves that it answers, before any worker depends on it
         return saved
 
-    def _stock(self, model: Model, path: Path) -> Stock:
-        return Stock.of(self._files.read_stock(path, model), model)
+    def _read_stock(self, saved: SavedModel, path: Path) -> Stock:
+        return Stock.of(self._files.read_stock(path, saved.model), saved.model)
 
 
 def _cause(error: Exception) -> str:

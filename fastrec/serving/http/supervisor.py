@@ -1,5 +1,10 @@
-"""The first process: it listens, keeps the workers running, and hands them each new file."""
+"""The first process: it listens, loads each new file, and forks workers to serve it.
 
+Forked workers share all that was loaded or worked out before: the model's arrays, its indexes and
+the stock lists. No worker loads anything, and none reads a file that could be overwritten.
+"""
+
+import ctypes
 import gc
 import ipaddress
 import logging
@@ -16,14 +21,16 @@ from fastrec.engine.threads import use_one_thread
 from fastrec.options import OptionError
 from fastrec.serving.http import worker
 from fastrec.serving.http.access import Access
-from fastrec.serving.http.app import OTHER_PATHS
+from fastrec.serving.http.app import OTHER_PATHS, App
+from fastrec.serving.http.handover import Channel
 from fastrec.serving.http.metrics import Metrics
 from fastrec.serving.http.routes import ROUTES
-from fastrec.serving.http.snapshots import release_memory
 from fastrec.serving.http.sources import Files, Sources
 
 TOKEN_VARIABLE = "FASTREC_TOKEN"
 _LOOK_SECONDS = 0.4
+# Old workers stay while a slow caller finishes. With this many sets of them, a new file waits.
+_MOST_GENERATIONS = 8
 
 _log = logging.getLogger("fastrec.serve")
 
@@ -42,87 +49,117 @@ def serve(files: Files, host: str, port: int, workers: int, token: bytes | None)
             f"first put a long secret in the environment variable {TOKEN_VARIABLE}",
         )
     use_one_thread()
-    metrics = Metrics(workers, [*ROUTES, OTHER_PATHS])
+    metrics = Metrics(workers * _MOST_GENERATIONS, [*ROUTES, OTHER_PATHS])
     with socket.create_server(address, family=family) as listener:
-        _Supervisor(listener, Sources(files, metrics), access, metrics).run(workers)
+        _Supervisor(listener, Sources(files, metrics), access, metrics, workers).run()
 
 
 class _Worker(NamedTuple):
     process: BaseProcess
     pipe: Connection
+    version: int  # of the files that it serves
 
 
 class _Supervisor:
     def __init__(
-        self, listener: socket.socket, sources: Sources, access: Access, metrics: Metrics
+        self,
+        listener: socket.socket,
+        sources: Sources,
+        access: Access,
+        metrics: Metrics,
+        count: int,
     ) -> None:
         self.listener, self.sources, self.access, self.metrics = listener, sources, access, metrics
-        self.workers: dict[int, _Worker] = {}
+        self.channels = [Channel.open() for _ in range(count)]
+        self.running: dict[int, _Worker] = {}  # by their rows in the metrics, old ones included
+        self.serving: dict[int, _Worker] = {}  # by their channels
         self.stopping = False
 
-    def run(self, count: int) -> None:
+    def run(self) -> None:
         for each in (signal.SIGINT, signal.SIGTERM):
             signal.signal(each, lambda *_: setattr(self, "stopping", True))
         try:
-            for number in range(count):
-                self._start(number)
-            self._wait_until_ready()
+            self._renew_workers()
+            host, port, *_ = self.listener.getsockname()
+            _log.info("serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
             while not self.stopping:
-                self._keep_up()
+                self.sources.refresh()
+                self._forget_the_ended()
+                try:
+                    self._renew_workers()
+                except OSError as error:
+                    _log.error("%s, so it is tried again", error)
                 time.sleep(_LOOK_SECONDS)
         finally:
             self._stop()
 
-    def _wait_until_ready(self) -> None:
-        try:
-            for each in self.workers.values():
-                each.pipe.recv()
-        except (EOFError, ConnectionError):
-            raise OSError("a worker could not start") from None
-        host, port, *_ = self.listener.getsockname()
-        _log.info("serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
-
-    def _keep_up(self) -> None:
-        if new := self.sources.refresh():
-            for each in self.workers.values():
-                with suppress(OSError):  # it has died, and its successor gets everything
-                    worker.send(each.pipe, new)
-            release_memory()
-        for number, (process, pipe) in [*self.workers.items()]:
-            if not process.is_alive() and not self.stopping:
-                _log.error("a worker ended with status %s, and is replaced", process.exitcode)
+    def _forget_the_ended(self) -> None:
+        for row, each in [*self.running.items()]:
+            if not each.process.is_alive():
+                self.running.pop(row).pipe.close()
+        for place, each in [*self.serving.items()]:
+            if each not in self.running.values() and not self.stopping:
+                _log.error("a worker ended with status %s, and is replaced", each.process.exitcode)
                 self.metrics.count("worker_restarts")
-                pipe.close()
-                self._start(number)
+                del self.serving[place]
 
-    def _start(self, number: int) -> None:
-        # Forked, so that the imported code and the metrics are shared too.
+    def _renew_workers(self) -> None:
+        """Fill each place that is empty or out of date. The old worker goes once the new serves."""
+        current = {at for at, each in self.serving.items() if each.version == self.sources.version}
+        places = [place for place in range(len(self.channels)) if place not in current]
+        if not places or self.stopping:
+            return
+        _release_memory()
+        rows = [row for row in range(len(self.metrics.requests)) if row not in self.running]
+        started: dict[int, _Worker] = {}
+        try:
+            for place, row in zip(places, rows, strict=False):
+                started[place] = self.running[row] = self._start(place, row)
+        finally:
+            failed = [place for place, new in started.items() if not self._succeed(place, new)]
+        if failed:
+            raise OSError("a worker could not start")
+
+    def _succeed(self, place: int, new: _Worker) -> bool:
+        try:
+            new.pipe.recv()
+        except (EOFError, ConnectionError):
+            return False
+        if old := self.serving.get(place):
+            with suppress(OSError):  # it has just died
+                old.pipe.send("hand over")
+        self.serving[place] = new
+        return True
+
+    def _start(self, place: int, row: int) -> _Worker:
         ours, theirs = multiprocessing.Pipe()
-        process = multiprocessing.get_context("fork").Process(
-            target=self._in_worker, args=(number, theirs)
-        )
-        self.workers[number] = _Worker(process, ours)
-        release_memory()
-        process.start()
-        theirs.close()
-        with suppress(OSError):
-            worker.send(ours, self.sources.snapshots)
 
-    def _in_worker(self, number: int, pipe: Connection) -> None:
-        gc.freeze()  # or each collection would copy the inherited pages, and take long
-        # An inherited snapshot would never be freed, and an inherited pipe would never close.
-        self.sources.close()
-        for each in self.workers.values():
-            each.pipe.close()
-        worker.work(number, self.listener, pipe, self.access, self.metrics)
+        def in_worker() -> None:
+            gc.freeze()  # or each collection would copy the inherited pages, and take long
+            # A worker stops when its pipe closes, which another's copy of it would prevent.
+            for pipe in [ours, *(each.pipe for each in self.running.values())]:
+                pipe.close()
+            app = App(self.sources.shop, self.access, self.metrics, row)
+            worker.work(app.router, self.listener, self.channels[place], theirs)
+
+        process = multiprocessing.get_context("fork").Process(target=in_worker)
+        with theirs:
+            process.start()
+        return _Worker(process, ours, self.sources.version)
 
     def _stop(self) -> None:
         _log.info("stopping")
         self.listener.close()
-        for each in self.workers.values():
+        for each in self.running.values():
             each.pipe.close()
         deadline = time.monotonic() + worker.GRACE_SECONDS + 5
-        for process in [each.process for each in self.workers.values() if each.process.pid]:
-            process.join(max(deadline - time.monotonic(), 0))
-            process.kill()
-        self.sources.close()
+        for each in self.running.values():
+            each.process.join(max(deadline - time.monotonic(), 0))
+            each.process.kill()
+
+
+def _release_memory() -> None:
+    """Hand back what a dropped model held, which the GNU C library would keep for the process."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

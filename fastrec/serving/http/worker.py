@@ -1,30 +1,22 @@
-"""A process that answers requests, and takes new snapshots from the supervisor on a thread."""
+"""A process that answers requests with one model and stock, until a successor takes over."""
 
+import asyncio
 import signal
 import socket
 import sys
-import threading
 from contextlib import suppress
-from multiprocessing.connection import Connection
-from multiprocessing.reduction import recv_handle, send_handle
+from multiprocessing.connection import Connection as Pipe
 
-import httptools  # noqa: F401 (uvicorn would miss these two only once a worker had started)
 import uvicorn
-import uvloop  # noqa: F401
+import uvloop
 from starlette.types import ASGIApp
 
-from fastrec.engine.threads import use_one_thread
-from fastrec.serving.http.access import Access
-from fastrec.serving.http.app import App, log_failure
-from fastrec.serving.http.metrics import Metrics
-from fastrec.serving.http.shop import Shop
-from fastrec.serving.http.snapshots import Snapshot, release_memory
-from fastrec.serving.http.sources import MODEL, Snapshots
+from fastrec.serving.http.handover import Channel, Connection, Handover
 
 GRACE_SECONDS = 20
 # Longer than a load balancer's usual minute, so that the caller is the one to close.
 _IDLE_SECONDS = 75
-# How long a costly request or a load may keep the interpreter from the event loop.
+# How long a costly request may keep the interpreter from the event loop.
 _TURN_SECONDS = 0.0002
 
 
@@ -33,7 +25,7 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
         app,
         interface="asgi3",
         loop="uvloop",
-        http="httptools",
+        http=Connection,
         ws="none",
         lifespan="off",
         log_config=None,
@@ -48,45 +40,38 @@ def server_for(app: ASGIApp) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def send(pipe: Connection, snapshots: Snapshots) -> None:
-    pipe.send([*snapshots])
-    for snapshot in snapshots.values():
-        send_handle(pipe, snapshot.descriptor, 0)
-
-
-def work(
-    number: int, listener: socket.socket, pipe: Connection, access: Access, metrics: Metrics
-) -> None:
-    """Serve until the supervisor closes the pipe, or dies."""
+def work(app: ASGIApp, listener: socket.socket, channel: Channel, pipe: Pipe) -> None:
+    """Say on the pipe when it serves. A message there means: hand over. Its end means: stop."""
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, signal.SIG_IGN)  # uvicorn raises them again once it has finished
-    use_one_thread()
     sys.setswitchinterval(_TURN_SECONDS)
-    app = App(_next_shop(pipe, None), access, metrics, number)
-    server = server_for(app.router)
-    threading.Thread(target=_follow, args=(pipe, app, server), daemon=True).start()
-    pipe.send("ready")
-    server.run([listener])
+    server = server_for(app)
+
+    async def serve() -> None:
+        obeying = asyncio.create_task(_obey(pipe, server, channel))
+        await server.serve([listener])
+        obeying.cancel()
+
+    uvloop.run(serve())
 
 
-def _follow(pipe: Connection, app: App, server: uvicorn.Server) -> None:
+async def _obey(pipe: Pipe, server: uvicorn.Server, channel: Channel) -> None:
     try:
-        with suppress(EOFError, ConnectionError):
-            while True:
-                release_memory()
-                app.shop = _next_shop(pipe, app.shop)
-    except Exception as error:
-        log_failure("taking up a new file", error)
-    finally:  # a worker that cannot keep up is replaced, so that none serves an old model unseen
+        with suppress(EOFError, ConnectionError, TimeoutError):
+            while not server.started:
+                await asyncio.sleep(0.001)
+            handover = Handover(server, channel)
+            pipe.send("ready")
+            await _receive(pipe)
+            await asyncio.wait_for(handover.give_up_all(), GRACE_SECONDS)
+            server.config.timeout_lame_duck = 0
+    finally:
         server.should_exit = True
 
 
-def _next_shop(pipe: Connection, old: Shop | None) -> Shop:
-    snapshots = {name: Snapshot(recv_handle(pipe)) for name in pipe.recv()}
-    values = {name: snapshot.value() for name, snapshot in snapshots.items()}
-    for snapshot in snapshots.values():
-        snapshot.close()
-    saved = values.pop(MODEL, old and old.saved)
-    shop = Shop(saved, (old.stock if old else {}) | values)
-    shop.warm_up()
-    return shop
+async def _receive(pipe: Pipe) -> None:
+    loop, readable = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(pipe.fileno(), readable.set)
+    await readable.wait()
+    loop.remove_reader(pipe.fileno())
+    pipe.recv()
