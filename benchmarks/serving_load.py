@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
@@ -160,6 +161,18 @@ def memory(supervisor):
     return whole, max(megabytes(pid, "Private_Dirty") for pid in workers)
 
 
+def model_alone(folder):
+    """The microseconds of a cart in Python, which no server can save."""
+    model = fr.load(folder / "model")
+    carts = [*map(json.loads, (folder / "carts").read_text().splitlines())]
+
+    def ask_all():
+        for cart in carts:
+            model.recommend(**cart)
+
+    return 1e6 * min(timeit.repeat(ask_all, number=1, repeat=2)) / len(carts)
+
+
 def speed(folder, port, options):
     routes = {
         "an empty Starlette route": Starlette(
@@ -230,6 +243,7 @@ def main():
         folder = Path(name)
         write_carts(options.export, folder / "carts")
         shutil.copyfile(options.model, folder / "model")
+        print(f"the model alone: {model_alone(folder):.0f} µs a cart")
         with fastrec_server(folder, options.workers) as (supervisor, port):
             speed(folder, port, options)
             endurance(folder, supervisor, port, options)
