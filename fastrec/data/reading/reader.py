@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastrec.data import products
 from fastrec.data.baskets import Baskets, items_to_drop
 from fastrec.data.grouping import compact, first_of, group_pairs, places_in_runs
 from fastrec.data.ids import Ids
@@ -74,6 +73,8 @@ class Reading:
 
 
 def read_in_full(source: Any, options: Options) -> Reading:
+    from fastrec.data import products  # which imports this package to open its tables
+
     with ExitStack() as cleanup:
         lines = load_lines(source, checked(options), cleanup)
         if "item" not in lines.columns:
