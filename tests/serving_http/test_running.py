@@ -87,6 +87,7 @@ def test_damaged_files_are_logged_and_the_old_ones_serve(live, ranker, baskets, 
         assert live.metric("fastrec_files_refused_total") >= len(damages)
         fr.Popularity().fit(baskets).save(model)
         eventually(lambda: live.get("/health").json()["model"]["kind"] == "Popularity")
+    assert "knows none of the items in web.csv" in live.log
     assert "person" not in live.log
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from fastrec.serving.http.metrics import Metrics
 from fastrec.serving.http.shop import SavedModel, Shop
-from fastrec.serving.http.stock import Stock, UnknownStockError
+from fastrec.serving.http.stock import Stock
 from fastrec.serving.request import SharedAndOwn
 
 if TYPE_CHECKING:
@@ -29,6 +29,10 @@ class Files(NamedTuple):
     read_model: Callable[[Path], Model]
     stock: Mapping[str, Path]
     read_stock: Callable[[Path, Model], SharedAndOwn]
+
+
+class _UnknownStockError(ValueError):
+    """Such a file is the wrong one, or has lost its lines."""
 
 
 @dataclass
@@ -113,14 +117,17 @@ class Sources:
         return saved
 
     def _read_stock(self, saved: SavedModel, path: Path) -> Stock:
-        return Stock.of(self._files.read_stock(path, saved.model), saved.model)
+        stock = Stock.of(self._files.read_stock(path, saved.model), saved.model)
+        if all(len(each.coded(saved.model.catalogue).codes) == 0 for each in stock.lists):
+            raise _UnknownStockError(f"the model knows none of the items in {path}")
+        return stock
 
 
 def _cause(error: Exception) -> str:
     """A reader's own message may quote the file, and so a customer's id."""
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
-    if isinstance(error, UnknownStockError):
+    if isinstance(error, _UnknownStockError):
         return str(error)
     if isinstance(error, MemoryError):
         return "out of memory"

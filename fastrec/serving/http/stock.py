@@ -15,10 +15,6 @@ if TYPE_CHECKING:
     from fastrec.models.base import Model
 
 
-class UnknownStockError(ValueError):
-    """Such a file is the wrong one, or has lost its lines."""
-
-
 @dataclass(frozen=True, eq=False)
 class Stock:
     """`customers[c]` is served from `lists[rows[c]]`, and anyone else from the first list."""
@@ -31,8 +27,6 @@ class Stock:
     def of(cls, given: SharedAndOwn, model: Model) -> Stock:
         distinct = {id(items): items for items in given.own.values()}  # a store's serves many
         lists = [model.item_set([*given.shared, *own]) for own in ([], *distinct.values())]
-        if not any(len(each.coded(model.catalogue).codes) for each in lists):
-            raise UnknownStockError("the model knows none of the items in a stock file")
         row_of = {key: row for row, key in enumerate(distinct, 1)}
         rows = np.array([row_of[id(items)] for items in given.own.values()], np.int32)
         return cls(lists, Ids(given.own), rows)
