@@ -46,9 +46,9 @@ function request()
 end
 function done(summary, latency)
   local e = summary.errors
-  print(string.format('{"rate": %f, "p99": %f, "slowest": %f, "failed": %d}',
+  print(string.format('{"rate": %f, "p99": %f, "slowest": %f, "failed": %d, "late": %d}',
     1e6 * summary.requests / summary.duration, latency:percentile(99) / 1e3, latency.max / 1e3,
-    e.connect + e.read + e.write + e.status + e.timeout))
+    e.connect + e.read + e.write + e.status, e.timeout))
 end
 """
 
@@ -94,8 +94,8 @@ def load(folder, port, seconds, connections=CONNECTIONS, pause_ms=0):
 def measure(*arguments):
     with load(*arguments) as figures:
         pass
-    if figures["failed"]:
-        raise RuntimeError(f"{figures['failed']} requests failed")
+    if figures["failed"] or figures["late"]:
+        raise RuntimeError(f"{figures['failed']} requests failed, and {figures['late']} timed out")
     return figures
 
 
@@ -223,8 +223,9 @@ def endurance(folder, supervisor, port, options):
             count = served() - before
             print(f"{swap:5} {count:10,.0f} {delay:15.1f} {whole:24.0f} {own:20.0f}", flush=True)
     print(
-        f"{figures['failed']} requests failed. At full load, swaps included, the 99th percentile "
-        f"is {figures['p99']:.1f} ms and the slowest answer took {figures['slowest']:.0f} ms"
+        f"{figures['failed']} requests failed, and {figures['late']} took over wrk's 2 seconds.\n"
+        f"At full load, swaps included, the 99th percentile is {figures['p99']:.1f} ms "
+        f"and the slowest answer took {figures['slowest']:.0f} ms"
     )
 
 

@@ -68,7 +68,7 @@ class Handover:
         self._server, self._channel = server, channel
         self._arriving: set[asyncio.Task] = set()
         self._loop = asyncio.get_running_loop()
-        self._loop.add_reader(channel.receiving, self._take_one)
+        self._loop.add_reader(channel.receiving, self._take_waiting)
 
     async def give_up_all(self) -> None:
         """Accept no more connections, and pass on each as soon as it is idle."""
@@ -83,11 +83,12 @@ class Handover:
                 connection.leave_if_idle(self._channel)
             await asyncio.sleep(_TICK_SECONDS)
 
-    def _take_one(self) -> None:
+    def _take_waiting(self) -> None:
+        """All at once: under load a turn of the loop is long, and each may hold a request."""
         protocol = partial(Connection, self._server.config, self._server.server_state, {})
         with suppress(BlockingIOError):
-            for descriptor in socket.recv_fds(self._channel.receiving, 1, 1)[1]:
-                taken = socket.socket(fileno=descriptor)
+            while descriptors := socket.recv_fds(self._channel.receiving, 1, 1)[1]:
+                taken = socket.socket(fileno=descriptors[0])
                 task = self._loop.create_task(self._loop.connect_accepted_socket(protocol, taken))
                 self._arriving.add(task)
                 task.add_done_callback(self._arriving.discard)
