@@ -46,6 +46,7 @@ setup(
             "initializedcheck": False,
             "cdivision": True,
             "auto_pickle": False,
+            "autotestdict": False,
         },
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},

@@ -1,128 +1,125 @@
-"""The figures of docs/basket-ranker.md: `python benchmarks/ranker_quality.py PART [DATA ...]`.
+"""What the ranker's parts are worth: `python benchmarks/ranker_quality.py PART DATA ...`.
 
-PART is `quality`, `models` or `new-items` (on test data), or `signals` or `long-tail`. DATA is
-`huynh`, `le`, `products` (all Ta-Feng), or the path of an export, which tests on its last fifth.
+PART is `shortlist`, `table` or `launches`, on test data, or `signals` or `long-tail`, on validation
+data. splits.py says what DATA can be.
 """
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from splits import splits
 
 import fastrec as fr
-from fastrec.evaluation.measure import measure
+from fastrec._kernels import native
 from fastrec.models.catalogue import Catalogue
-from fastrec.models.ranker import network, signals, training
-from fastrec.models.ranker.explanation import GROUPS
-from fastrec.studies import huynh2019, le2017
+from fastrec.models.ranker import learning, training
+from fastrec.models.ranker.first_stage import FirstStage
+from fastrec.models.ranker.products import ProductFacts
+from fastrec.studies import huynh2019
 
-RANKER = "BasketRanker"
-OTHERS = {
-    "Popularity": fr.Popularity(),
-    "PersonalFrequency": fr.PersonalFrequency(),
-    "BoughtTogether": fr.BoughtTogether(),
-    "ItemCF(cosine)": fr.ItemCF("cosine"),
-    "ItemCF(bipartite)": fr.ItemCF("bipartite"),
-    "ItemCF(ALS)": fr.ItemCF(fr.ALS(factors=10)),
-    "RandomWalk": fr.RandomWalk(),
-    "ALS": fr.ALS(),
-    "BSFM": fr.BSFM(),
-    "AssociationRules": fr.AssociationRules(),
-}
 PUBLISHED = pd.DataFrame(huynh2019.PUBLISHED, index=list(huynh2019.METRICS)).T
+# The signals to leave out, by how their names start.
 LEFT_OUT = {
     "nothing": (),
-    **GROUPS,
-    "item traits": GROUPS["popularity"][1:],
-    "timing of own purchases": signals.PAIR_SIGNALS[5:10],
-    "own baskets like the cart": (*signals.PAIR_SIGNALS[10:], "likeness to an own basket"),
-    "the query": signals.QUERY_SIGNALS[1:],
-    **{f"table: {table}": (f"cart: {table}", f"history: {table}") for table in signals.CART_TABLES},
+    "own purchases": native.OWN_SIGNALS,
+    "their timing": ("own visits by", "days since bought", "visits since", "days between"),
+    "own baskets like the cart": ("share of own baskets", "own basket most", "likeness"),
+    "own visits in the long run": ("own visits in the long run",),
+    "cart: together": ("cart: together",),
+    "cart: completes": ("cart: completes",),
+    "taste: together": ("taste: together",),
+    "same customers": ("taste: same customers", "lately: same customers"),
+    "follows": ("lately: follows",),
+    "trend of sales": ("trend over", "repeats over"),
+    "new buyers": ("new buyers over", "share of buyers"),
+    "item traits": ("repurchase", "size of its", "share among", "lines a basket"),
+    "attributes": ("history:", "cart: same '", "cart: goes with", "buyers in", "launches in"),
+    "names": ("cart: names", "taste: names"),
 }
 
 
-def splits(data: str, validation: bool) -> tuple[fr.Baskets, fr.Baskets]:
-    if data == "le":
-        train, valid, test = le2017.split(le2017.prepare(fr.datasets.ta_feng("product")))
-        return train, valid if validation else test
-    if data == "huynh":
-        train, test = huynh2019.split(huynh2019.prepare(fr.datasets.ta_feng()))
-        if validation:
-            train, test = train.split()
-        return train, test.filter(customers=train.customers, min_basket_size=4)
-    train, test = (fr.datasets.ta_feng("product") if data == "products" else fr.read(data)).split()
-    return train.split() if validation else (train, test)
+def recalls(model, train, test):
+    """R@10 for an empty cart, a cart of 2, and all but one."""
+    options = {"metrics": "R@10", "cart_size": [0, 2, None], "confidence": None}
+    return fr.evaluate(model, train, test, fit=False, **options)["R@10"].droplevel("model")
 
 
-def quality(data: str) -> pd.DataFrame:
-    """The ranker against the best other model in each case, with the 95% interval of the gap."""
-    train, test = splits(data, validation=False)
-    measured = measure(
-        {RANKER: fr.BasketRanker(), **OTHERS},
-        train,
-        test,
-        metrics=[*huynh2019.METRICS, "HLU", "R@10"],
-        cart_size=[None, 0, 2],
-        by=["item", "customer"],
-    )
-    rows = {}
-    gaps = measured.compare(pairs=[(RANKER, other) for other in OTHERS]).sort_index()
-    for (cart, segment), table in measured.table(None).groupby(level=[0, 1], sort=False):
-        whole = segment == "all" and isinstance(cart, str)
-        for metric in measured.plan.metrics if whole else ["R@10"]:
-            values = table[metric].droplevel([0, 1]).dropna()
-            if len(values):
-                best = values.drop(RANKER).idxmax()
-                gap = gaps.loc[cart, segment, RANKER, best, metric]
-                rows[cart, segment, metric] = values[RANKER], best, values[best], gap.low, gap.high
-    frame = pd.DataFrame.from_dict(rows, "index", columns=[RANKER, "other", "its", "low", "high"])
-    return frame.assign(ratio=frame[RANKER] / frame["its"])
+def changed(model, **state):
+    return fr.BasketRanker()._install(model.catalogue, replace(model._state.learned, **state))
 
 
-def models(data: str) -> pd.DataFrame:
-    """Every model's wHR(loo), and its R@10 with carts of 2 and 0 items."""
-    options = {"metrics": ["wHR(loo)", "R@10"], "cart_size": [None, 2, 0], "confidence": None}
-    frame = fr.evaluate({RANKER: fr.BasketRanker(), **OTHERS}, *splits(data, False), **options)
-    carts = {f"R@10, cart of {size}": frame["R@10"].xs(size) for size in (2, 0)}
-    return pd.DataFrame({"wHR(loo)": frame["wHR(loo)"].dropna().droplevel(0), **carts})
+def shortlist(data):
+    """The two stages beside the same network on every item."""
+    train, test = splits(data)
+    model = fr.BasketRanker().fit(train)
+    models = {"two stages": model, "every item": changed(model, first_stage=None)}
+    return pd.DataFrame({name: recalls(each, train, test) for name, each in models.items()}).T
 
 
-def new_items(data: str) -> pd.DataFrame:
-    """R@10 with `repeats="exclude"`, for one item a basket that is new to a known customer."""
-    train, test = splits(data, validation=False)
-    lines = test.filter(customers=train.customers, min_basket_size=2).to_frame()
-    bought = train.to_frame()[["customer", "item"]].drop_duplicates()
-    new = lines.merge(bought, how="left", indicator=True).query("_merge == 'left_only'")
-    hidden = new.sample(frac=1, random_state=0).drop_duplicates("basket")
-    carts = lines.drop(hidden.index).groupby("basket")["item"].agg(list)[hidden["basket"]]
-    hits = {}
-    for name, model in {RANKER: fr.BasketRanker(), **OTHERS}.items():
-        fitted = type(model)(**model.get_params()).fit(train)
-        top = fitted.recommend_batch(carts, hidden["customer"], repeats="exclude")
-        found = top["query"][top["item"] == hidden["item"].to_numpy()[top["query"]]]
-        hits[name] = 100.0 * np.isin(np.arange(len(hidden)), found)
-    frame = pd.DataFrame(hits)
-    gaps = frame.rsub(frame[RANKER], axis=0)
-    return pd.DataFrame({"R@10": frame.mean(), "lead": gaps.mean(), "±": 1.96 * gaps.sem()})
+def table(data):
+    """The ranker with the product table, and without."""
+    train, test = splits(data)
+    both = {"with": train, "without": replace(train, item_table=None)}
+    models = {name: fr.BasketRanker().fit(baskets) for name, baskets in both.items()}
+    return pd.DataFrame({name: recalls(each, train, test) for name, each in models.items()}).T
 
 
-def ablation(data: str) -> pd.DataFrame:
+def launches(data):
+    """R@10 among the unsold items that sell later, beside a rule: the customer's lines of the
+    item's value of an attribute."""
+    train, test = splits(data)
+    earlier, later = train.to_frame(), test.to_frame()
+    later = later[~later.item.isin(set(earlier.item))]
+    model = fr.BasketRanker().fit(train)
+    new = model.products.loc[model.products.index.isin(set(later.item))]
+    bought = later[later.customer.isin(set(earlier.customer))][["customer", "item"]]
+    bought = bought.drop_duplicates()
+    customers = bought.customer.unique().tolist()
+
+    def recall(offers):
+        found = bought.merge(offers[["customer", "item"]], how="left", indicator=True)
+        return 100 * (found["_merge"] == "both").groupby(found.customer).mean().mean()
+
+    rows = {"ranker": recall(model.recommend_batch(customers=customers, candidates=new.index))}
+    for column in new.select_dtypes(exclude="number").columns.drop("name", errors="ignore"):
+        values = pd.Index(new[column].dropna().unique())
+        lines = np.zeros((len(customers) + 1, len(values) + 1))  # the last of each is for none
+        of_line = values.get_indexer(earlier.item.map(model.products[column]))
+        np.add.at(
+            lines, (pd.Index(customers).get_indexer(earlier.customer), of_line), earlier["count"]
+        )
+        lines[:, -1] = 0
+        scores = lines[:-1, values.get_indexer(new[column])]
+        scores += np.random.default_rng(0).random(scores.shape) / 2
+        best = new.index[np.argpartition(-scores, 10)[:, :10].ravel()]
+        offers = pd.DataFrame({"customer": np.repeat(customers, 10), "item": best})
+        rows[f"own lines of its {column}"] = recall(offers)
+    return pd.DataFrame({"R@10": rows})
+
+
+def ablation(data):
     """Validation scores of networks that learned from the same examples, less some signals."""
     train, valid = splits(data, validation=True)
-    catalogue, visits = Catalogue.of(train, None)
-    examples, counted, rows = training.gather_examples(visits, 0), signals.count(visits, 0), {}
-    for name, left_out in LEFT_OUT.items():
-        kept = ~np.isin(signals.SIGNALS, left_out)
-        own, shared = np.split(kept, [len(signals.CANDIDATE_SIGNALS)])
-        muted = examples._replace(
-            signals=examples.signals * own, contexts=examples.contexts * shared
+    model, visits = fr.BasketRanker().fit(train), Catalogue.of(train, None, with_unsold=True)[1]
+    examples, rows = training.gather_examples(visits, ProductFacts.of(visits), 0), {}
+    for name, starts in LEFT_OUT.items():
+        kept = np.array([not signal.startswith(starts) for signal in examples.names])
+        if starts and kept.all():
+            continue
+        own, shared = np.split(kept, [examples.signals.shape[2]])
+        muted = replace(
+            examples, signals=examples.signals * own, contexts=examples.contexts * shared
         )
-        units, output = network.train(muted, training.NETWORKS, 0, None)
-        learned = counted | {"units": units * kept, "output": output}
-        model = fr.BasketRanker()._install(catalogue, learned)
-        full = fr.evaluate(model, train, valid, fit=False, metrics=["wHR(loo)", "HLU"]).iloc[0]
-        empty = fr.evaluate(model, train, valid, fit=False, metrics="R@10", cart_size=0).iloc[0]
-        rows[name] = {**full[["wHR(loo)", "HLU"]], "R@10, empty cart": empty["R@10"]}
+        network = learning.train(muted, training.NETWORKS, 0, None)
+        network = replace(network, hidden=network.hidden * kept, linear=network.linear * kept)
+        first_stage = model._state.learned.first_stage and FirstStage.imitating(network, examples)
+        without = changed(model, network=network, first_stage=first_stage)
+        rows[name] = recalls(without, train, valid).to_dict()
+        if train.n_customers:
+            options = {"metrics": "R@10", "cart_size": 0, "repeats": "exclude", "fit": False}
+            rows[name]["new for you"] = fr.evaluate(without, train, valid, **options)["R@10"].item()
     return pd.DataFrame(rows).T.rename_axis("without")
 
 
@@ -151,15 +148,15 @@ def long_tail(data: str) -> pd.DataFrame:
 
 
 PARTS = {
-    "quality": quality,
-    "models": models,
-    "new-items": new_items,
+    "shortlist": shortlist,
+    "table": table,
+    "launches": launches,
     "signals": ablation,
     "long-tail": long_tail,
 }
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or sys.argv[1] not in PARTS:
+    if len(sys.argv) < 3 or sys.argv[1] not in PARTS:
         sys.exit(__doc__)
-    for each in sys.argv[2:] or ["huynh"]:
+    for each in sys.argv[2:]:
         print(each, PARTS[sys.argv[1]](each).round(2).to_string(), sep="\n", flush=True)

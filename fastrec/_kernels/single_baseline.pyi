@@ -3,6 +3,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from numpy import ndarray
+from typing_extensions import disjoint_base
 
 VECTOR_LANES: int
 INSTRUCTION_SET_COUNT: int
@@ -13,15 +14,18 @@ NETWORK_UNIT_MULTIPLE: int
 OWN_SIGNALS: tuple[str, ...]
 QUERY_SIGNALS: tuple[str, ...]
 
+@disjoint_base
 class Lists:
     count: int
     def __init__(
         self, matrix: Any, rows: ndarray | None = None, dropped: ndarray | None = None
     ) -> None: ...
 
+@disjoint_base
 class Caps:
     def __init__(self, groups: ndarray, limits: ndarray) -> None: ...
 
+@disjoint_base
 class Filter:
     def __init__(
         self,
@@ -31,77 +35,95 @@ class Filter:
         caps: Caps | None = None,
     ) -> None: ...
 
+@disjoint_base
 class Table:
     width: int
     def __init__(self, matrix: Any, empty: ndarray | None = None) -> None: ...
 
+@disjoint_base
 class Panels:
     width: int
     depth: int
     def __init__(self, vectors: ndarray) -> None: ...
     def add_products(self, vectors: ndarray, columns: int, out: ndarray) -> None: ...
 
+@disjoint_base
 class Scores:
     width: int
     count: int
 
-class Given(Scores):
+@disjoint_base
+class Precomputed(Scores):
     def __init__(self, rows: ndarray, count: int) -> None: ...
 
+@disjoint_base
 class Products(Scores):
     def __init__(self, vectors: ndarray, items: Panels) -> None: ...
 
-class Dots(Scores):
+@disjoint_base
+class UnpackedProducts(Scores):
     def __init__(self, vectors: ndarray, items: ndarray, cosine: bool = False) -> None: ...
 
+@disjoint_base
 class Sums(Scores):
     def __init__(self, lists: Lists, table: Table) -> None: ...
 
+@disjoint_base
 class Weighted(Scores):
     def __init__(self, scores: Scores, weights: Sums) -> None: ...
 
+@disjoint_base
 class Patched(Scores):
     def __init__(self, scores: Scores, flags: ndarray, row: ndarray) -> None: ...
 
+@disjoint_base
 class Confidences(Scores):
     def __init__(
         self, carts: Lists, histories: Lists, children: Lists, rules: Lists, depth: int
     ) -> None: ...
 
+@disjoint_base
 class Histories:
     def __init__(
         self, lines: Any, masks: Any, long_run: Any, ages: ndarray, log_shares: ndarray
     ) -> None: ...
 
+@disjoint_base
 class Link:
     def __init__(self, table: Table, rows: Any = None, groups: ndarray | None = None) -> None: ...
 
-class Signals:
+@disjoint_base
+class SignalSources:
     def __init__(self, histories: Histories, links: Sequence[Link], items: ndarray) -> None: ...
 
+@disjoint_base
 class QueryReader:
-    def __init__(self, signals: Signals, carts: Lists, customers: ndarray) -> None: ...
+    def __init__(self, signals: SignalSources, carts: Lists, customers: ndarray) -> None: ...
     def signals_of(self, query: int, item: int) -> ndarray: ...
 
-class Network:
+@disjoint_base
+class PackedNetwork:
     def __init__(
         self, weights: ndarray, items: ndarray, floor: ndarray, output: ndarray
     ) -> None: ...
 
-class FirstStage:
+@disjoint_base
+class Shortlister:
     def __init__(
         self, prior: ndarray, order: ndarray, slopes: ndarray, keep: int, pool: int
     ) -> None: ...
 
+@disjoint_base
 class NetworkScores(Scores):
     def __init__(
         self,
         reader: QueryReader,
-        network: Network,
-        first_stage: FirstStage | None = None,
+        network: PackedNetwork,
+        first_stage: Shortlister | None = None,
         bonus: ndarray | None = None,
     ) -> None: ...
 
+@disjoint_base
 class RivalSampler:
     def __init__(
         self,
@@ -123,10 +145,12 @@ class RivalSampler:
         chances: ndarray,
     ) -> None: ...
 
+@disjoint_base
 class Accumulator:
     width: int
     def __init__(self, width: int) -> None: ...
 
+@disjoint_base
 class Machine:
     def __init__(
         self,
@@ -139,12 +163,14 @@ class Machine:
     ) -> None: ...
     def score(self, tuples: Lists, start: int, stop: int, out: ndarray) -> None: ...
 
+@disjoint_base
 class Batch:
     count: int
     def __init__(
         self, tuples: Any, labels: ndarray, groups: ndarray | None = None, ties: Lists | None = None
     ) -> None: ...
 
+@disjoint_base
 class Shard:
     used: int
     def __init__(self, machine: Machine) -> None: ...
@@ -165,8 +191,8 @@ def top_rows(
     scores: Scores,
     filter: Filter,
     first: int,
-    ids: ndarray,
-    values: ndarray,
+    out_ids: ndarray,
+    out_values: ndarray,
     first_column: int = 0,
     end: int = -1,
 ) -> None: ...
@@ -223,6 +249,20 @@ def unpack_pairs(keys: ndarray, bits: int, height: int) -> tuple[ndarray, ndarra
 def plain_rows(
     matrix: Any, height: int, width: int, rows: ndarray | None = None
 ) -> tuple[ndarray, ndarray, ndarray, int] | None: ...
+def als_solve(
+    confidence: Any,
+    first: int,
+    fixed: ndarray,
+    lower: ndarray | None,
+    steps: int,
+    tolerance: float,
+    x: ndarray,
+    gram: ndarray | None,
+) -> Any: ...
+def als_whiten(upper: ndarray, x: ndarray) -> None: ...
+def als_entry_loss(
+    offsets: ndarray, columns: ndarray, confidence: ndarray, fixed: ndarray, x: ndarray
+) -> float: ...
 def als_confidences(lines: ndarray, scale: float) -> None: ...
 def places_in_rows(offsets: ndarray, keys: ndarray) -> ndarray: ...
 def find_faults(

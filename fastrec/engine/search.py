@@ -87,19 +87,21 @@ class ItemVectors:
             shape = count, min(n, len(vectors))
             return np.empty(shape, np.int32), np.empty(shape, _FLOAT32)
         if panels is None and (vectors.dtype != _FLOAT32 or not vectors.flags.c_contiguous):
-            return _select(native.Given(self._by_blas(queries, threads), count), n, filter)
+            return _select(native.Precomputed(self._by_blas(queries, threads), count), n, filter)
         queries = np.ascontiguousarray(queries, _FLOAT32)
 
         def select(start: int, stop: int) -> Ranked:
             if panels is None:
-                return _select(native.Dots(queries, vectors, self.cosine), n, filter, start, stop)
+                return _select(
+                    native.UnpackedProducts(queries, vectors, self.cosine), n, filter, start, stop
+                )
             return _select(native.Products(queries, panels), n, filter, start, stop)
 
         if count * vectors.size <= _SMALL_WORK:
             return select(0, len(vectors))
         parts = run(select, self._item_bounds(queries), threads)
         ids, scores = (np.concatenate(each, axis=1) for each in zip(*parts, strict=True))
-        places, scores = _select(native.Given(scores, count), n, ranking.NO_FILTER)
+        places, scores = _select(native.Precomputed(scores, count), n, ranking.NO_FILTER)
         return np.where(places < 0, places, ids[np.arange(count)[:, None], places]), scores
 
     def _by_blas(self, queries: np.ndarray, threads: int | None) -> np.ndarray:
@@ -224,7 +226,7 @@ def fill_up(
     if not free.any():
         return
     level, bounds = np.zeros((1, width), np.float32), cut(len(ids), row_ns=width)
-    job = ranking.Job(lambda start, stop: native.Given(level, stop - start), bounds, width)
+    job = ranking.Job(lambda start, stop: native.Precomputed(level, stop - start), bounds, width)
     extra, _ = ranking.top_n(job, ids.shape[1], filter, threads)
     ids[free] = extra[free[:, ::-1]]  # free places end a row, and take the start of its extras
     scores[free] = score

@@ -27,7 +27,7 @@ class Popularity(IgnoresCart[Learned]):
     """Offers the best sellers: an item's score is its number of training lines."""
 
     def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
-        return lambda queries: native.Given(catalogue.popularity[None], len(queries.rows))
+        return lambda queries: native.Precomputed(catalogue.popularity[None], len(queries.rows))
 
 
 @dataclass(eq=False, repr=False)

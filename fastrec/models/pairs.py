@@ -12,7 +12,6 @@ _SIZE_POWER = 0.25  # a row of 17 items counts half as much as one of 2, in each
 SMOOTHING = 10  # rows added to an item's own, so that a rare item proves little
 _CLEAR_LIFT = 3  # a pair that meets this many times as often as by chance keeps half its cosine
 _LUCK = 3  # and so does one that meets this many times in all
-_EASING = 3  # for an item that is in a third of the rows, half that lift is clear
 _READ_ENTRIES = 100_000  # for one item; a best seller is judged by its last rows
 
 
@@ -51,9 +50,6 @@ class Pairs:
         self._scale = ((row_sums(self._by_item, 1) + SMOOTHING) ** -0.5).astype(np.float32)
         self._partners = row_sums(self._by_item, 1, self._sizes - 1).astype(np.float32)
         self._shares = self._partners / max(self._partners.sum(), 1)
-        # An item that is in many rows itself cannot reach a high lift, so less is asked of it.
-        in_share_of_rows = self._partners / max((weights * self._sizes).sum(), 1)
-        self._eased_partners = self._partners / (1 + _EASING * in_share_of_rows.astype(np.float32))
         self._in_rows = slice(int(rows.columns.max(initial=0)) + 1)  # unsold items come after
 
     def counts(self, item: int) -> np.ndarray:
@@ -75,7 +71,7 @@ class Pairs:
         """cosine × seen / (seen × `chance_penalty` + 3), from 0 to 1."""
         scores = self.counts(item)
         seen = scores[self._in_rows]  # in place from here on, since a server waits for this
-        doubt = chance_penalty(seen, self._shares[self._in_rows] * self._eased_partners[item])
+        doubt = chance_penalty(seen, self._shares[self._in_rows] * self._partners[item])
         doubt *= seen
         doubt += _LUCK
         seen *= seen

@@ -101,4 +101,4 @@ def by_cart_of_one(scorer: Callable[[Queries], native.Scores], n_items: int) -> 
 
 def as_job(scores: np.ndarray) -> Job:
     """One query's scores, ready for the search."""
-    return Job(lambda *_: native.Given(scores[None], 1), [0, 1], len(scores))
+    return Job(lambda *_: native.Precomputed(scores[None], 1), [0, 1], len(scores))

@@ -56,4 +56,4 @@ class Trending(IgnoresCart[RecentBuyers]):
         return RecentBuyers(column_counts(visits.purchases(), self.threads).astype(np.float32))
 
     def _scorer(self, learned: RecentBuyers, catalogue: Catalogue) -> Scorer:
-        return lambda queries: native.Given(learned.buyers[None], len(queries.rows))
+        return lambda queries: native.Precomputed(learned.buyers[None], len(queries.rows))

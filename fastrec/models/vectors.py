@@ -16,7 +16,9 @@ def by_cosine(vectors: np.ndarray, evidence: Evidence) -> Related:
 
     def scores(item: int) -> np.ndarray:
         own = vectors[item : item + 1] * evidence.has_company[item]
-        cosines = as_array(native.Dots(own / (np.linalg.norm(own) or 1), vectors, True))[0]
+        cosines = as_array(
+            native.UnpackedProducts(own / (np.linalg.norm(own) or 1), vectors, True)
+        )[0]
         return cosines * evidence.has_company
 
     return scores

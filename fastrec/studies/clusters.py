@@ -70,7 +70,7 @@ class WithinClusters(Model[Clusters]):
                         customers=queries.customers[at],
                     )
                     out[at] = as_array(scorer(own))
-            return native.Given(out, len(out))
+            return native.Precomputed(out, len(out))
 
         return scores
 

@@ -1,6 +1,8 @@
 # Implicit ALS in the basis where the fixed side's Gram matrix, penalty included, is the identity.
 # Row x then solves (I + Σ (|c| − 1) y yᵀ) x = Σ max(c, 0) y over its entries, and a step of
 # conjugate gradients costs entries × width.
+#
+# Needs: core/arrays, core/tiles.
 from libc.math cimport fabs, logf
 
 cdef enum:

@@ -1,4 +1,6 @@
 # Sparse rows as the kernels see them.
+#
+# Needs: core/arrays.
 
 cdef struct Span:
     const int32_t* columns

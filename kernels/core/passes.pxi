@@ -1,4 +1,6 @@
 # Passes over a whole sparse matrix, which set up a larger job.
+#
+# Needs: core/lists.
 
 ctypedef fused number:
     float

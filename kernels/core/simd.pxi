@@ -1,4 +1,5 @@
 # Declarations of simd.h, and aligned memory. `real` is set by the file that includes this one.
+cimport cython
 from libc.float cimport FLT_MAX, FLT_MIN
 from libc.math cimport INFINITY, NAN, fabsf, sqrt, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
@@ -70,6 +71,7 @@ cdef inline void require(bint holds, str otherwise) except *:
         raise ValueError(f"shapes do not agree: {otherwise}")
 
 
+@cython.internal
 cdef class Scratch:
     """Uninitialised memory on a cache-line boundary, with a vector to spare at its end."""
     cdef void* memory

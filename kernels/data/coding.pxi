@@ -1,4 +1,6 @@
 # From ids and keys to codes and sparse rows.
+#
+# Needs: core/arrays.
 from libc.stdint cimport uint32_t
 from libc.stdlib cimport qsort
 

@@ -1,4 +1,6 @@
 # Test baskets turned into queries, by hiding some of their items.
+#
+# Needs: core/passes.
 
 def hide(const int64_t[::1] offsets, const int32_t[::1] codes, const int32_t[::1] baskets,
          const uint8_t[:, ::1] hidden, const uint8_t[::1] one_at_a_time):

@@ -1,4 +1,6 @@
 # A few rows of a caller's SciPy matrix, checked and converted in one call.
+#
+# Needs: core/arrays, core/passes.
 
 cdef inline int64_t integer_at(array, size place) noexcept:
     if cnp.PyArray_ITEMSIZE(array) == 4:

@@ -1,4 +1,6 @@
 # The tuples that a shard of the factorization machine trains on between two merges.
+#
+# Needs: core/lists.
 
 cdef extern from * nogil:
     int bits_in "__builtin_popcountll" (uint64_t)

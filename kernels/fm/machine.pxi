@@ -3,6 +3,8 @@
 # A feature's record is `width` parameters, then their Adagrad sums. Lanes 0..k−1 are its vector
 # and lane k its linear weight, so one update serves both. The last record is the bias. Features
 # fall into fields by their index, with a switch for each pair of fields; a plain FM has one field.
+#
+# Needs: core/lists.
 
 cdef enum:
     MAX_FIELDS = 3

@@ -1,4 +1,6 @@
 # Folding the shards' copies back into the factorization machine, in shard order.
+#
+# Needs: fm/machine, fm/shards.
 
 cdef enum:
     MAX_SHARDS = 32

@@ -1,5 +1,7 @@
 # Training the factorization machine on threads that never share a record. A shard trains on
 # private copies of the records that its batch touches.
+#
+# Needs: core/lists, fm/machine, fm/batches.
 
 cdef class Shard:
     """Private copies of the records that one batch touches."""

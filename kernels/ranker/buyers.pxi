@@ -1,5 +1,7 @@
 # Counting an item's buyers, and not its sales, so that a few people's habit is not taken for
 # wide appeal.
+#
+# Needs: core/lists.
 
 def mark_first_purchases(Lists by_item, const int32_t[::1] customers, size n_customers, size start,
                          size stop, float[::1] is_first):

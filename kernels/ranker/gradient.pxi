@@ -3,6 +3,8 @@
 # With w = e^score / chance, a target's loss is log(1 + Σ w_rival / w_target). It has two parts, each
 # with its own weight: one for the target's kind, repeat or new, and one for its place within that
 # kind. Otherwise repeats, which are far likelier, would decide nearly all that is learned.
+#
+# Needs: core/tiles.
 from libc.math cimport expf
 
 cdef enum:

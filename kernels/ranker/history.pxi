@@ -1,5 +1,7 @@
 # The ranker's signals that come from a customer's own purchases, and those of the query as a whole.
 # A signal's name is that of its field here, with spaces. Saved models refer to signals by name.
+#
+# Needs: core/lists, ranker/scales.
 
 cdef enum:
     VISITS = 24  # a customer's last visits, a bit each: as many as a float holds exactly

@@ -2,6 +2,8 @@
 #
 # In a large catalogue those rows reach few of the items. Each item reached is given a slot, and
 # the sums are kept by slot, side by side, so that a query costs nothing for the other items.
+#
+# Needs: core/lists, search/sums.
 
 cdef enum:
     MOST_LINKS = 16
@@ -33,6 +35,7 @@ cdef class Link:
                 self.table.add(self.groups[items.columns[e]], items.values[e], out)
 
 
+@cython.internal
 cdef class Slots:
     """One thread's sums. They stay between queries, and `clear` undoes only what was written."""
     cdef Scratch memory

@@ -1,4 +1,6 @@
 # Writing down what `Histories` holds.
+#
+# Needs: core/lists, ranker/history.
 
 def remember_visits(Lists by_customer, Lists baskets, Lists history, const float[::1] weights,
                     size start, size stop, float[::1] masks, float[::1] long_run):

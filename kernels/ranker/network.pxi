@@ -3,6 +3,8 @@
 # What an item's own signals add to each unit is worked out once, so a query pays only for the few
 # signals that depend on it. Vectors run across the units, and an item's score therefore does not
 # depend on which items are scored with it.
+#
+# Needs: core/tiles, ranker/history.
 
 cdef enum:
     BATCH_ITEMS = 64
@@ -11,7 +13,7 @@ cdef enum:
 NETWORK_UNIT_MULTIPLE = UNIT_MULTIPLE
 
 
-cdef class Network:
+cdef class PackedNetwork:
     """Each array has a column for each unit. `weights` has a row for each link signal, for each of
     `OwnSignals` and for each of `QuerySignals`; `items` has one for each item. A unit's `floor` is
     0, or −∞ if it is linear."""

@@ -1,4 +1,7 @@
 # Training examples for the ranker: the items that a query's hidden items compete with.
+#
+# Needs: core/lists, search/selection, search/filters, search/ranking, ranker/scales,
+# ranker/history, ranker/scores.
 
 cdef class RivalSampler:
     """Draws rivals from three strata, each by systematic sampling: up to `own` from the customer's

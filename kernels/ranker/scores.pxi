@@ -1,4 +1,7 @@
 # The ranker as a way of scoring: the network on a shortlist, on any list, or on every item.
+#
+# Needs: core/arrays, core/lists, search/selection, search/filters, search/scores, ranker/history,
+# ranker/links, ranker/signals, ranker/network, ranker/shortlist.
 
 cdef struct Waiting:  # items that will go through the network together
     int32_t items[BATCH_ITEMS]
@@ -10,8 +13,8 @@ cdef class NetworkScores(Scores):
     """The network's score for each item, plus any `bonus`. Without a `first_stage`, every item is
     ranked by that."""
     cdef QueryReader reader
-    cdef Network network
-    cdef FirstStage first_stage
+    cdef PackedNetwork network
+    cdef Shortlister first_stage
     cdef const float* bonus
     cdef object bonus_array
     cdef Scratch memory
@@ -20,8 +23,8 @@ cdef class NetworkScores(Scores):
     cdef float* own_signals
     cdef void* selection
 
-    def __init__(self, QueryReader reader not None, Network network not None,
-                 FirstStage first_stage=None, bonus=None):
+    def __init__(self, QueryReader reader not None, PackedNetwork network not None,
+                 Shortlister first_stage=None, bonus=None):
         self.reader, self.network, self.first_stage = reader, network, first_stage
         self.bonus, self.bonus_array = <const float*>data_or_null(bonus, b"f", 4), bonus
         self.count, self.width, self.tile_queries = reader.carts.count, reader.signals.width, 1

@@ -1,7 +1,10 @@
 # The ranker's first stage. It looks only at the items that a query's links reach, and at those
 # that do best without any link.
+#
+# Needs: core/lists, search/selection, search/filters, search/scores, ranker/scales, ranker/links,
+# ranker/signals.
 
-cdef class FirstStage:
+cdef class Shortlister:
     """An item's first score is its `prior` plus `slopes` · its link signals. The shortlist is the
     customer's own items, and the `keep` others that score best, with any that tie with the last.
 
@@ -39,8 +42,8 @@ cdef class FirstStage:
         return complete
 
     cdef size gather(self, QueryReader reader, Filter filter, size query) noexcept nogil:
-        """Give a slot to each item to consider, and each slot its prior, or −∞ if the filter leaves
-        its item out. Returns how many may be offered, besides the customer's own."""
+        """Give a slot to each item to consider, and each slot its prior, or −∞ if the filter
+        leaves its item out. Returns how many may be offered, besides the customer's own."""
         cdef int32_t* slot_of = reader.slots.slot_of
         cdef float* scores = reader.slots.first_scores
         cdef size own = reader.shopper.bought.length, found = 0, passed = 0, e, slot

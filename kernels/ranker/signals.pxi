@@ -1,7 +1,9 @@
 # All of the ranker's signals for a query. Serving, training and explaining get them from here, so
 # they cannot drift apart. An item's signals are its links, then `OwnSignals`, then the item's own.
+#
+# Needs: core/arrays, core/lists, search/sums, ranker/scales, ranker/history, ranker/links.
 
-cdef class Signals:
+cdef class SignalSources:
     """What the signals are read from. It can be shared between threads."""
     cdef Histories histories
     cdef tuple links
@@ -20,7 +22,7 @@ cdef class Signals:
 
 cdef class QueryReader:
     """The signals of a chunk of queries, one query at a time, on one thread."""
-    cdef Signals signals
+    cdef SignalSources signals
     cdef Lists carts
     cdef const int32_t* customers
     cdef list kept_alive
@@ -36,7 +38,7 @@ cdef class QueryReader:
     cdef size customer  # whose `shopper` it is
     cdef size customers_slots  # how many slots their history has taken, or −1 if it has none
 
-    def __init__(self, Signals signals not None, Lists carts not None, customers):
+    def __init__(self, SignalSources signals not None, Lists carts not None, customers):
         self.signals, self.carts, self.n_links = signals, carts, len(signals.links)
         self.customers = <const int32_t*>data_of(customers, b"i", 4)
         require(length_of(customers) == carts.count, "carts and customers differ in number")

@@ -2,6 +2,8 @@
 # entry e of `children` is node `width + e`, its row's antecedent with one lower item more.
 # A node's children are among the targets of its rules, so a walk costs no more than the rules
 # that match, however many subsets the cart has.
+#
+# Needs: core/lists, search/scores.
 
 cdef enum:
     LONGEST_ANTECEDENT = 4

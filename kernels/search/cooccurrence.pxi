@@ -1,5 +1,7 @@
 # The best entries in each row of a product of two sparse matrices. Every similarity is this
 # kernel, with its scaling folded into the operands.
+#
+# Needs: core/arrays, core/lists, search/selection, search/filters.
 
 cdef enum:
     BLOCK = 16  # columns that share one "touched" flag

@@ -1,4 +1,6 @@
 # What may not be offered to a query.
+#
+# Needs: core/arrays, core/lists, search/variety.
 
 cdef inline void lower_to(float* scores, const float* mask, size n) noexcept nogil:
     cdef size j

@@ -2,6 +2,8 @@
 #
 # A two-stage ranking is the best FROM_SHORTLIST of the shortlist, and then all other items by their
 # scores. Those are lowered, if need be, to follow on. So a list is the start of every longer one.
+#
+# Needs: core/lists, search/selection, search/filters, search/scores.
 
 cdef enum:
     SHORT_LIST = 32  # a list of under one item in this many is cheaper to score than a row
@@ -19,6 +21,7 @@ cdef inline bint by_lists(Scores scores, Filter filter, size first) noexcept:
     return listed * SHORT_LIST < scores.count * scores.width
 
 
+@cython.internal
 cdef class ListRanker:
     """Query q of `scores` is query `first + q` of the filter. Lists have up to `keep` items."""
     cdef Scores scores

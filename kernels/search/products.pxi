@@ -1,4 +1,6 @@
 # Scores that are a query's vector times an item's.
+#
+# Needs: core/arrays, core/tiles, core/lists, search/scores.
 
 cdef float UNDERFLOWED = 1e-33  # more than a sum of squares can lose
 
@@ -104,7 +106,7 @@ cdef class Products(Scores):
             store(out + v * LANES, sums)
 
 
-cdef class Dots(Scores):
+cdef class UnpackedProducts(Scores):
     """The same from item vectors as they lie, for queries too few to be worth packing them.
 
     With `cosine`, a score is divided by the length of the item's vector.

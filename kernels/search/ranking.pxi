@@ -1,5 +1,8 @@
 # What is done with scores while they are in cache: select the best, count ranks, or copy out.
 # Query q of `scores` is query `first + q` of the filter and the targets.
+#
+# Needs: core/arrays, core/tiles, core/lists, search/selection, search/filters, search/scores,
+# search/listed.
 
 cdef inline size tile_stride(size columns) noexcept nogil:
     # The spare vector also keeps a tile's rows from sharing cache sets.

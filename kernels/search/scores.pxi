@@ -1,5 +1,7 @@
 # The ways a model can say how it scores. Each is a queries × items matrix that is never held,
 # only produced a tile at a time. An instance has scratch memory, so it serves one thread.
+#
+# Needs: core/lists, search/selection, search/filters.
 
 cdef enum:
     FROM_SHORTLIST = 100  # the places of a two-stage ranking that the shortlist fills
@@ -42,7 +44,7 @@ cdef class Scores:
         return 0
 
 
-cdef class Given(Scores):
+cdef class Precomputed(Scores):
     """Scores worked out already. A single row stands for every query."""
     cdef const float[:, ::1] rows
 

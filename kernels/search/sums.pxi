@@ -1,4 +1,6 @@
 # Scores that are sums of a table's rows, and their product with personal weights.
+#
+# Needs: core/lists, search/cooccurrence, search/scores.
 
 
 cdef class Table:

@@ -1,4 +1,6 @@
 # Lists that hold only so many items of one kind.
+#
+# Needs: search/selection.
 
 cdef class Caps:
     """Each row of `groups` puts every item in a group, or with −1 in none. A list may hold

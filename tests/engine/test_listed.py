@@ -19,8 +19,8 @@ def scorers(items):
     carts, flags = native.Lists(as_csr(x)), (np.arange(QUERIES) % 2).astype(np.uint8)
     return {
         "products": lambda: native.Products(x, native.Panels(y)),
-        "unpacked": lambda: native.Dots(x, y),
-        "precomputed": lambda: native.Given(x @ y.T, QUERIES),
+        "unpacked": lambda: native.UnpackedProducts(x, y),
+        "precomputed": lambda: native.Precomputed(x @ y.T, QUERIES),
         "dense sums": lambda: native.Sums(carts, native.Table(y.T.copy())),
         "sparse sums": lambda: native.Sums(carts, native.Table(as_csr(y.T * (y.T > 1)))),
         "patched": lambda: native.Patched(

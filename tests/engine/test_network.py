@@ -56,7 +56,7 @@ class Case:
             native.Link(native.Table(as_csr(self.tables[1])), history),
             native.Link(native.Table(self.group_table), None, self.groups),
         ]
-        self.shop = native.Signals(self.histories, self.links, self.items)
+        self.shop = native.SignalSources(self.histories, self.links, self.items)
 
         padded = -(-(units + 1) // native.NETWORK_UNIT_MULTIPLE) * native.NETWORK_UNIT_MULTIPLE
         self.weights = floats(
@@ -65,13 +65,13 @@ class Case:
         self.floor = floats(np.where(np.arange(padded) == units, -np.inf, 0))
         self.output = floats(rng.normal(0, 0.3, padded) * (np.arange(padded) <= units))
         others = np.delete(self.weights, OF_ITEM, axis=0)
-        self.network = native.Network(
+        self.network = native.PackedNetwork(
             others, self.items @ self.weights[OF_ITEM], self.floor, self.output
         )
         self.bonus = floats(rng.normal(0, 0.1, width))
         self.prior, self.slopes = floats(rng.integers(0, 64, width) / 16), floats([1, 0.5, 0])
         order = np.argsort(-self.prior, kind="stable").astype(np.int32)
-        self.first_stage = lambda pool: native.FirstStage(
+        self.first_stage = lambda pool: native.Shortlister(
             self.prior, order, self.slopes, KEEP, pool
         )
 
@@ -298,10 +298,12 @@ def test_gradient_is_that_of_the_loss():
 
 def test_parts_that_do_not_match_are_refused():
     case = Case(9)
-    fewer = native.Signals(case.histories, case.links[:1], case.items)
+    fewer = native.SignalSources(case.histories, case.links[:1], case.items)
     with pytest.raises(ValueError, match="does not match its signals"):
         native.NetworkScores(native.QueryReader(fewer, case.lists, CUSTOMERS), case.network)
     with pytest.raises(ValueError, match="differs from the items"):
-        native.Signals(case.histories, [native.Link(native.Table(case.group_table))], case.items)
+        native.SignalSources(
+            case.histories, [native.Link(native.Table(case.group_table))], case.items
+        )
     with pytest.raises(ValueError, match="no such group"):
         native.Link(native.Table(case.group_table), None, case.groups + 1)

@@ -38,7 +38,7 @@ def test_top_n_agrees_with_a_stable_sort(queries, items, depth, n, restrict, see
     job = ranking.product_job(x, native.Panels(y))
     ids, values = ranking.top_n(job, n, filter, 2)
     assert np.array_equal(ranking.all_scores(job, 2), x @ y.T)
-    unpacked = job._replace(part=lambda start, stop: native.Dots(x[start:stop], y))
+    unpacked = job._replace(part=lambda start, stop: native.UnpackedProducts(x[start:stop], y))
     assert np.array_equal(ranking.top_n(unpacked, n, filter, 2), (ids, values))
     for q in range(queries):
         order = references.order(scores[q])
@@ -64,14 +64,14 @@ def test_stopping_early_loses_nothing(depth, scale):
 def test_a_score_that_is_nan_hides_no_other():
     scores = np.random.default_rng(0).standard_normal((50, 700), np.float32)
     scores[np.random.default_rng(1).random(scores.shape) < 0.3] = np.nan
-    job = ranking.Job(lambda *_: native.Given(scores, 50), [0, 50], 700)
+    job = ranking.Job(lambda *_: native.Precomputed(scores, 50), [0, 50], 700)
     assert np.array_equal(ranking.top_n(job, 3)[0], np.argsort(-scores)[:, :3])
 
 
 @pytest.mark.skipif(sysconfig.get_platform() != "linux-x86_64", reason="uses glibc's fenv_t")
 def test_zeros_are_offered_where_tiny_floats_count_as_zero():
     """As after `torch.set_flush_denormal(True)`."""
-    job = ranking.Job(lambda *_: native.Given(np.zeros((1, 300), np.float32), 1), [0, 1], 300)
+    job = ranking.Job(lambda *_: native.Precomputed(np.zeros((1, 300), np.float32), 1), [0, 1], 300)
     libm, state = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
     libm.fegetenv(state)
     libm.fesetenv((ctypes.c_uint32 * 8)(*state[:7], state[7] | 0x8040))
@@ -163,7 +163,7 @@ def test_weights_empty_rows_and_patches():
     empty, patch = np.arange(20, dtype=np.float32), np.ones(20, np.float32)
     lists = native.Lists(as_csr(queries), np.array([1, 1, -1, 2], np.int32))
     weights = native.Sums(lists, native.Table(table, empty))
-    scores = native.Weighted(native.Given(table[:4], 4), weights)
+    scores = native.Weighted(native.Precomputed(table[:4], 4), weights)
     got = ranking.as_array(native.Patched(scores, np.array([0, 0, 0, 1], np.uint8), patch))
     own = queries[1] @ table
     assert np.array_equal(got, [table[0] * own, table[1] * own, table[2] * empty, patch])
@@ -174,4 +174,6 @@ def test_weights_empty_rows_and_patches():
 def test_cosines_from_unpacked_vectors(depth, items):
     x, y = random_matrix(2, depth, 0.9, signed=True), random_matrix(items, depth, 0.7, signed=True)
     expected = references.divide(x @ y.T, np.linalg.norm(y, axis=1))
-    np.testing.assert_allclose(ranking.as_array(native.Dots(x, y, True)), expected, rtol=1e-5)
+    np.testing.assert_allclose(
+        ranking.as_array(native.UnpackedProducts(x, y, True)), expected, rtol=1e-5
+    )

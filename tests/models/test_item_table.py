@@ -35,7 +35,7 @@ class Dearest(Model):
         return {"prices": np.nan_to_num(prices).astype(np.float32)}
 
     def _scorer(self, learned, catalogue):
-        return lambda queries: native.Given(learned["prices"][None], len(queries.rows))
+        return lambda queries: native.Precomputed(learned["prices"][None], len(queries.rows))
 
 
 def test_sold_items_come_first_and_the_table_is_saved(tmp_path):

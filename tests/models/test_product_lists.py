@@ -85,7 +85,6 @@ def test_affinities_follow_their_formula(seed):
     own = seen.diagonal() + 10
     np.fill_diagonal(seen, 0)
     expected = np.outer(seen.sum(axis=0), seen.sum(axis=0)) / seen.sum()
-    expected /= 1 + 3 * seen.sum(axis=1, keepdims=True) / (weights @ sizes)
     penalty = 1 + (3 * expected / np.maximum(seen, 1e-9)) ** 4
     wanted = seen / np.sqrt(np.outer(own, own)) * seen / (seen * penalty + 3)
     counted = pairs.Pairs(as_csr(rows))

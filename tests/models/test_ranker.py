@@ -10,10 +10,11 @@ import fastrec as fr
 from fastrec.engine.sparse import Csr
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.ranker import tables, training
+from fastrec.models.ranker.ages import basket_ages
 from fastrec.models.ranker.customers import CustomerMemory
 from fastrec.models.ranker.examples import TARGETS, Questions
 from fastrec.models.ranker.items import item_signals
-from fastrec.models.ranker.products import Products
+from fastrec.models.ranker.products import ProductFacts
 
 
 def shop(rows):
@@ -27,7 +28,7 @@ def shop(rows):
 
 
 def gather_examples(visits):
-    return training.gather_examples(visits, Products.of(visits), 0)
+    return training.gather_examples(visits, ProductFacts.of(visits), 0)
 
 
 @pytest.fixture(scope="module")
@@ -195,3 +196,22 @@ def test_explain_gives_only_reasons_that_apply(grocer):
         grocer.explain([], "ann", "tofu")
     with pytest.raises(ValueError, match="is in the basket"):
         grocer.explain(["milk"], "ann", "milk")
+
+
+def test_a_guest_with_an_empty_cart_gets_what_sells_now():
+    """Each fortnight has its own hit, and the first was the biggest."""
+    rng, rows = np.random.default_rng(0), []
+    for n in range(2000):
+        hit = f"hit {max(n // 140 - 4, 0)}"
+        rows.append((None, n // 10, [hit, f"item {rng.integers(30)}"][rng.integers(2) :]))
+    model = fr.BasketRanker().fit(shop(rows))
+    assert (model.items[0], model.recommend(n=1).items) == ("hit 0", ["hit 10"])
+
+
+def test_baskets_in_order_of_visits_are_aged_by_their_visits():
+    def ages(customers):
+        lines = pd.DataFrame({"basket": range(len(customers)), "customer": [*customers]})
+        return basket_ages(Catalogue.of(fr.read(lines.assign(item="tea")), 1)[1]).tolist()
+
+    assert ages("aababc") == [14, 7, 7, 0, 0, 0]
+    assert ages("abbabacaaa")[::9] == [100, 0]

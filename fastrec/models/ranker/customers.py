@@ -9,10 +9,9 @@ from fastrec._kernels import native
 from fastrec.data.shapes import Shape
 from fastrec.engine.sparse import Csr
 from fastrec.engine.threads import cut, run
-from fastrec.models.ranker.items import decayed
+from fastrec.models.ranker.ages import DAYS_APART, decayed, later_visits
 from fastrec.models.visits import Visits
 
-_DAYS_APART = 7  # assumed between visits that have no times
 _LONG_RUN_HALF_LIFE = 90  # days
 
 
@@ -33,10 +32,9 @@ class CustomerMemory:
         own, history, threads = visits.by_customer, visits.history, visits.threads
         if not (lengths := visits.baskets.lengths).all():
             own = own.where(lengths[own.columns] > 0, threads)
-        customers = own.row_of_entries()
-        visits_since = own.offsets[1:][customers] - np.arange(1, len(customers) + 1)
+        customers, visits_since = own.row_of_entries(), later_visits(own)
         if today is None or visits.days is None:
-            days_since = _DAYS_APART * visits_since
+            days_since = DAYS_APART * visits_since
         else:
             days, todays = visits.days[own.columns], np.full(own.height, today)
             np.maximum.at(todays, customers, days)  # a history may run past the training data

@@ -13,6 +13,7 @@ TARGETS = 4  # at most this many hidden items of a basket are learned from at on
 RIVALS = 28
 _EMPTY_CARTS, _GUESTS = 0.35, 0.1  # shares of the queries
 _SHORT_CARTS = 0.3  # of those with a cart; the others hold nearly the whole basket
+_EMAIL_WEIGHT, _EMAIL_SIZE_POWER = 3, 0.25
 _ASKED_AT_MOST = 4  # queries a basket, on average
 
 
@@ -58,10 +59,11 @@ class Questions(NamedTuple):
         """Empty, short and nearly full carts."""
         count = min(most, _ASKED_AT_MOST * baskets.height)
         # Between counting baskets equally and counting their items equally.
-        weights, empty = np.sqrt(baskets.lengths), int(_EMPTY_CARTS * count)
-        with_cart = _evenly(weights * (baskets.lengths > 1), count - empty)
+        weights = np.sqrt(baskets.lengths)
+        for_carts = (1 - _EMPTY_CARTS) * weights * (baskets.lengths > 1)
+        with_cart = _evenly(for_carts, int(count * for_carts.sum() / weights.sum()))
         # All the guests' empty carts are one query, which needs few examples.
-        without = _evenly(weights * np.where(customers < 0, _GUESTS, 1), empty)
+        without = _evenly(weights * np.where(customers < 0, _GUESTS, 1), count - len(with_cart))
         rows = np.concatenate([with_cart, without])
         asking = np.where(generator.random(len(rows)) < _GUESTS, np.int32(-1), customers[rows])
         order = np.argsort(asking, kind="stable")  # neighbours share their history's sums
@@ -85,17 +87,15 @@ class Questions(NamedTuple):
     def weights(self, sizes: np.ndarray, is_repeat: np.ndarray) -> np.ndarray:
         """As in `Examples`, given the sizes of the queries' baskets and which targets are repeats.
 
-        A list of new items for an empty cart is judged by all that is bought, and not basket by
-        basket. So there, a target's place among the new items counts for its whole basket.
+        The new items for an empty cart are an e-mail's list. That is judged by all that is bought
+        in the weeks after, and not basket by basket, so there a large basket counts for more.
         """
         targets = (self.items[:, :TARGETS] >= 0).sum(axis=1, keepdims=True)
         usual = np.broadcast_to(targets**-0.5, is_repeat.shape)
-        by_item = np.sqrt(sizes)[:, None] / targets
-        is_empty = (self.queries.sizes == 0)[:, None]
-        by_item *= (np.sqrt(targets) * is_empty).sum() / max(
-            (by_item * targets * is_empty).sum(), 1
-        )
-        return np.stack([usual, np.where(is_empty & ~is_repeat, by_item, usual)], axis=-1)
+        is_empty, by_size = self.queries.sizes == 0, sizes[:, None] ** _EMAIL_SIZE_POWER
+        scale = np.sqrt(targets[is_empty]).sum() / max(by_size[is_empty].sum(), 1)
+        for_email = _EMAIL_WEIGHT * scale * by_size / targets
+        return np.stack([usual, np.where(is_empty[:, None] & ~is_repeat, for_email, usual)], -1)
 
 
 def _evenly(weights: np.ndarray, count: int) -> np.ndarray:

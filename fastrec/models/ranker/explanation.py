@@ -71,7 +71,7 @@ def explain(
     else:
         score = float(catalogue.popularity[code])
         parts = {"popularity": score}
-    facts = Facts(catalogue, state.statistics, signals, query, code)
+    facts = Facts(catalogue, state.statistics, query, code)
     reasons = [Reason(name, facts.text(name), part) for name, part in parts.items() if part]
     reasons.sort(key=lambda reason: -reason.contribution)
     return Explanation(item, score, score - sum(parts.values()), reasons)

@@ -10,7 +10,6 @@ from fastrec.data.items import TextAttribute
 from fastrec.engine.sparse import Csr, take_rows
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.queries import Queries
-from fastrec.models.ranker.signals import Signals
 from fastrec.models.ranker.statistics import Statistics
 from fastrec.models.ranker.tables import LinkTable
 
@@ -18,7 +17,7 @@ from fastrec.models.ranker.tables import LinkTable
 _GROUPS = {
     "own purchases": native.OWN_SIGNALS,
     "cart": ("cart:",),
-    "taste": ("taste:",),
+    "taste": ("taste:", "lately:"),
     "kind": ("history:",),
     "trend": ("trend over", "new buyers over", "repeats over", "days idle", "days on sale"),
 }
@@ -37,7 +36,6 @@ class Facts:
 
     catalogue: Catalogue
     statistics: Statistics
-    signals: Signals
     query: Queries
     item: int
 
@@ -62,8 +60,8 @@ class Facts:
         return f"goes with {partners}" if partners else "seldom bought with what is in the cart"
 
     def taste(self) -> str:
-        taste = take_rows(self.signals.rows["taste"], self.query.customers)
-        if alike := self._closest(taste, "taste"):
+        history = take_rows(self.catalogue.history, self.query.customers)
+        if alike := self._closest(history, "taste", "lately"):
             return f"bought by those who, like this customer, buy {alike}"
         return "seldom bought by customers like this one"
 
@@ -97,13 +95,13 @@ class Facts:
     def long_tail(self) -> str:
         return "long_tail favours items that sell less"
 
-    def _tables(self, summed_over: str) -> list[str]:
+    def _tables(self, *summed_over: str) -> list[str]:
         parts = (name.partition(": ") for name in self.statistics.links)
-        return [table for over, _, table in parts if over == summed_over]
+        return [table for over, _, table in parts if over in summed_over]
 
-    def _closest(self, owned: Csr, summed_over: str) -> str:
+    def _closest(self, owned: Csr, *summed_over: str) -> str:
         """The one or two of some items that link most strongly to this one."""
-        tables = map(self.statistics.tables.__getitem__, self._tables(summed_over))
+        tables = map(self.statistics.tables.__getitem__, self._tables(*summed_over))
         links = np.sum([_links_to(table, owned.columns, self.item) for table in tables], axis=0)
         best = np.argsort(-links, kind="stable")[:2]
         codes = owned.columns[best[links[best] > links.max(initial=0) / 2]]

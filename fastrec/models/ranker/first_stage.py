@@ -56,11 +56,11 @@ class FirstStage:
 
     def for_kernel(
         self, signals: Signals, bonus: np.ndarray | None = None, shortlist: int | None = None
-    ) -> native.FirstStage:
+    ) -> native.Shortlister:
         prior = self.prior(signals) if bonus is None else self.prior(signals) + bonus
         order = np.argsort(-prior, kind="stable").astype(np.int32)
         pool = _POOL if signals.has_attributes and shortlist is None else 0
-        return native.FirstStage(
+        return native.Shortlister(
             prior, order, self._of(signals.links), shortlist or SHORTLIST, pool
         )
 

@@ -5,6 +5,7 @@ import numpy as np
 from fastrec._kernels import native
 from fastrec.engine.sparse import Csr, row_sums, transpose
 from fastrec.engine.threads import cut, run
+from fastrec.models.ranker.ages import basket_ages, decayed
 from fastrec.models.visits import Visits
 
 SHARE_OF_SALES = "share of sales"
@@ -13,19 +14,7 @@ _HALF_LIVES = (1.5, 6, 24)  # days
 _LAUNCH_DAYS = 28  # an item is a launch for this long after its first sale
 _REPEAT_HALF_LIVES = (3, 12)
 
-_UNTIMED_DAYS = 100
 _SMOOTHING = 2.0  # baskets added to both sides of a ratio, so that a few sales prove little
-
-
-def basket_ages(visits: Visits) -> np.ndarray:
-    """Days before the last basket. Without times, the baskets' order stands in for them."""
-    if visits.days is None:
-        return np.linspace(_UNTIMED_DAYS, 0, visits.baskets.height)
-    return visits.days.max() - visits.days
-
-
-def decayed(ages: np.ndarray, half_life: float) -> np.ndarray:
-    return np.exp2(-np.minimum(ages / half_life, 40))
 
 
 def item_signals(visits: Visits, groupings: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -8,7 +8,7 @@ from fastrec.models.catalogue import Catalogue
 from fastrec.models.ranker.customers import CustomerMemory
 from fastrec.models.ranker.explanation import Explanation, explain
 from fastrec.models.ranker.product_page import ProductPage
-from fastrec.models.ranker.products import Products
+from fastrec.models.ranker.products import ProductFacts
 from fastrec.models.ranker.scorer import RankerScorer
 from fastrec.models.ranker.state import RankerState
 from fastrec.models.ranker.statistics import Statistics, link_tables
@@ -57,7 +57,7 @@ class BasketRanker(Model[RankerState]):
         check_number("long_tail", self.long_tail, 0, 2)
 
     def _learn(self, visits: Visits) -> RankerState:
-        products = Products.of(visits)
+        products = ProductFacts.of(visits)
         network, first_stage = learn(visits, products, self.seed)
         statistics = Statistics.of(visits, products, link_tables(visits, products, self.seed))
         return RankerState(statistics, network, first_stage, knows_empty_queries=True)

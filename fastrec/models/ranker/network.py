@@ -60,7 +60,7 @@ class Network:
         hidden = np.maximum(np.einsum("...s,us->...u", inputs, self.hidden), 0)
         return (hidden * self.output).sum(axis=-1) + (inputs * self.linear).sum(axis=-1)
 
-    def for_kernel(self, signals: Signals, threads: int | None) -> native.Network:
+    def for_kernel(self, signals: Signals, threads: int | None) -> native.PackedNetwork:
         """With what each item's own signals add to the units worked out beforehand."""
         network, count = self.over(signals.names), len(self.output)
         width = -(-(count + 1) // native.NETWORK_UNIT_MULTIPLE) * native.NETWORK_UNIT_MULTIPLE
@@ -73,4 +73,4 @@ class Network:
         items = all_scores(job, threads, aligned_zeros(len(signals.items), width))
         others = aligned_zeros(len(signals.names) - len(signals.item_names), width)
         others[:] = weights[:, ~of_item].T
-        return native.Network(others, items, floor, output)
+        return native.PackedNetwork(others, items, floor, output)

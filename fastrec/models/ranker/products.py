@@ -9,6 +9,7 @@ from fastrec.data.items import TextAttribute
 from fastrec.engine.products import top_product
 from fastrec.engine.sparse import (
     Csr,
+    add,
     column_counts,
     inverse_power,
     offsets_from,
@@ -24,11 +25,11 @@ _LEAST_GAIN = 0.02  # nats an item; an attribute that tells less of what people 
 _PRIOR_ITEMS = 20
 _NAMESAKES = 20
 _COMMONEST_WORD = 500  # items; a word in more names than this says little, and costs much
-_NAME_GAIN = 10
+_NAME_GAIN = 5
 
 
 @dataclass(frozen=True)
-class Products:
+class ProductFacts:
     """`groupings` has each item's group under the most telling attributes, where group 0 is
     for the items that are in none. `namesakes` links the items whose names share most."""
 
@@ -36,7 +37,7 @@ class Products:
     namesakes: Csr | None
 
     @classmethod
-    def of(cls, visits: Visits) -> "Products":
+    def of(cls, visits: Visits) -> "ProductFacts":
         table, purchases, groupings = visits.item_table, visits.purchases(), {}
         for name, column in table.attributes.items():
             if isinstance(column, TextAttribute):
@@ -89,4 +90,6 @@ def _namesakes(names: np.ndarray, threads: int | None) -> Csr:
     vectors = vectors.where(telling[vectors.columns], threads)
     table = top_product(vectors, transpose(vectors, threads), _NAMESAKES + 1, threads)
     table = table.where(table.columns != table.row_of_entries(), threads)
-    return table.with_values(_NAME_GAIN * table.values**2)
+    table = table.with_values(_NAME_GAIN * table.values**2)
+    # Both ways, since ties go to the best sellers and nothing would lead to a launch.
+    return add(table, transpose(table, threads), threads)

@@ -31,7 +31,7 @@ class RankerScorer:
 
 def _scorer(
     signals: Signals,
-    network: native.Network,
+    network: native.PackedNetwork,
     first_stage: FirstStage | None,
     bonus: np.ndarray | None,
 ) -> Scorer:

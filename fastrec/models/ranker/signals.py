@@ -11,6 +11,9 @@ from fastrec.models.queries import Queries
 from fastrec.models.ranker.items import SHARE_OF_SALES, UNSOLD
 from fastrec.models.ranker.statistics import Statistics
 
+# For each mask of the last three visits, their weights of 1, ½ and ¼, summed.
+_LATELY = np.array([0, 1, 0.5, 1.5, 0.25, 1.25, 0.75, 1.75], np.float32)
+
 
 class Signals:
     """An item's signals are its links to the query, the customer's own purchases of it, and those
@@ -23,17 +26,16 @@ class Signals:
         self.items = np.stack([*by_name.values()], axis=1)
         self.log_shares, self.is_sold = by_name[SHARE_OF_SALES], by_name[UNSOLD] == 0
         self.has_attributes = any(name.startswith("history") for name in self.links)
-        self.rows = {"taste": _tastes(history, statistics, threads), "history": memory.long_run}
+        parts = [name.partition(": ") for name in self.links]
+        rows = {over: _rows(over, history, statistics, threads) for over in {p[0] for p in parts}}
         links = []
-        for name in self.links:
-            summed_over, _, table_name = name.partition(": ")
-            table = statistics.tables[table_name]
-            rows = None if summed_over == "cart" else self.rows[summed_over]
-            links.append(native.Link(native.Table(table.matrix), rows, table.groups))
+        for over, _, name in parts:
+            table = statistics.tables[name]
+            links.append(native.Link(native.Table(table.matrix), rows[over], table.groups))
         histories = native.Histories(
             history, memory.masks, memory.long_run, memory.ages, self.log_shares
         )
-        self._native = native.Signals(histories, links, self.items)
+        self._native = native.SignalSources(histories, links, self.items)
 
     @cached_property
     def average_item(self) -> list[float]:
@@ -44,11 +46,23 @@ class Signals:
         return native.QueryReader(self._native, queries.carts(), queries.customers)
 
 
-def _tastes(history: Csr, statistics: Statistics, threads: int | None) -> Csr:
-    """Customers × items, in rows of length 1: log(1 + lines), of the items with most lines."""
-    if history.lengths.max(initial=0) > statistics.taste_items:
+def _rows(over: str, history: Csr, statistics: Statistics, threads: int | None) -> Csr | None:
+    """Customers × items: the weights with which a kind of link sums a table's rows."""
+    match over:
+        case "cart":
+            return None
+        case "history":
+            return statistics.customers.long_run
+        case "taste":
+            weights = log1p(history, threads)
+        case "lately":
+            masks = statistics.customers.masks
+            by_mask = _LATELY.take(masks.values.astype(np.int32) & len(_LATELY) - 1)
+            weights = masks.with_values(by_mask).where(by_mask > 0, threads)
+        case _:
+            raise ValueError(f"no link is summed over {over!r}")
+    if weights.lengths.max(initial=0) > statistics.taste_items:
         identity = diagonal(np.ones(history.width))
-        history = top_product(history, identity, statistics.taste_items, threads)
-    weights = log1p(history, threads)
+        weights = top_product(weights, identity, statistics.taste_items, threads)
     norms = inverse_power(row_sums(weights, threads, squared=True), 0.5)
     return scaled(weights, norms, None, threads)

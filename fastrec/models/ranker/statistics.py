@@ -8,9 +8,10 @@ import numpy as np
 from fastrec.data.shapes import Shape
 from fastrec.models.ranker.customers import CustomerMemory
 from fastrec.models.ranker.items import item_signals
-from fastrec.models.ranker.products import Products
+from fastrec.models.ranker.products import ProductFacts
 from fastrec.models.ranker.tables import (
     COMPLETES,
+    FOLLOWS,
     SAME_CUSTOMERS,
     TOGETHER,
     LinkTable,
@@ -25,9 +26,9 @@ NAMESAKES = "names"
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """`links` names the link signals. "cart: TABLE" sums a table's rows over the cart. "taste:
-    TABLE" sums them over `taste_items` of the customer's items at most, and "history: TABLE" over
-    all."""
+    """`links` names the link signals, such as "cart: together", which sums that table's rows over
+    the cart. A "history" is all that the customer bought, their "taste" is the `taste_items` that
+    they bought most, and "lately" is as many from their last few visits."""
 
     today: float | None
     item_signals: dict[str, Annotated[np.ndarray, Shape("items")]]
@@ -37,10 +38,13 @@ class Statistics:
     taste_items: int
 
     @classmethod
-    def of(cls, visits: Visits, products: Products, tables: dict[str, LinkTable]) -> "Statistics":
+    def of(
+        cls, visits: Visits, products: ProductFacts, tables: dict[str, LinkTable]
+    ) -> "Statistics":
         today = None if visits.days is None else float(visits.days.max())
         links = [f"cart: {TOGETHER}", f"cart: {COMPLETES}"]
         links += [f"taste: {TOGETHER}", f"taste: {SAME_CUSTOMERS}"]
+        links += [f"lately: {FOLLOWS}", f"lately: {SAME_CUSTOMERS}"]
         for name in products.groupings:
             links += [f"history: same {name}", f"cart: same {name}", f"cart: goes with its {name}"]
         if products.namesakes is not None:
@@ -50,7 +54,7 @@ class Statistics:
         return cls(today, signals, tables, tuple(links), customers, TASTE_ITEMS)
 
 
-def link_tables(visits: Visits, products: Products, seed: int) -> dict[str, LinkTable]:
+def link_tables(visits: Visits, products: ProductFacts, seed: int) -> dict[str, LinkTable]:
     tables = sales_tables(visits, seed)
     for name, groups in products.groupings.items():
         tables |= group_tables(visits, seed, name, groups)

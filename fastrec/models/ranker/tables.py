@@ -12,10 +12,20 @@ from fastrec.data.shapes import Shape
 from fastrec.engine.dense import empty_square
 from fastrec.engine.inverse import invert
 from fastrec.engine.products import Matrix, dense_product, top_product
-from fastrec.engine.sparse import Csr, diagonal, inverse_power, row_sums, scaled, transpose
+from fastrec.engine.sparse import (
+    Csr,
+    diagonal,
+    inverse_power,
+    row_sums,
+    scaled,
+    take_rows,
+    transpose,
+)
+from fastrec.models.ranker.ages import later_visits
 from fastrec.models.visits import Visits
 
 TOGETHER, COMPLETES, SAME_CUSTOMERS = "together", "completes", "same customers"
+FOLLOWS = "follows"
 _NEIGHBOURS = 100
 _MOST_ENTRIES = 8_000_000
 _REGRESSED_ITEMS = 2048  # the best sellers; an inverse costs the cube of their number
@@ -41,6 +51,7 @@ def sales_tables(visits: Visits, seed: int) -> dict[str, LinkTable]:
         TOGETHER: LinkTable(cosine(baskets, by_basket, threads)),
         COMPLETES: _among_best_sellers(baskets, by_basket, threads),
         SAME_CUSTOMERS: LinkTable(cosine(histories, inverse_power(histories.lengths), threads)),
+        FOLLOWS: LinkTable(_follows(baskets, visits.by_customer, threads)),
     }
 
 
@@ -69,7 +80,23 @@ def _among_best_sellers(baskets: Csr, weights: np.ndarray, threads: int | None) 
 def cosine(rows: Csr, weights: np.ndarray, threads: int | None) -> Csr:
     """Each item's nearest neighbours by the cosine of weighted rows."""
     by_item = scaled(transpose(rows, threads), None, weights, threads)
-    scale = (row_sums(by_item, threads) + _SMOOTHING) ** -0.5
+    return _neighbours(by_item, rows, row_sums(by_item, threads), threads)
+
+
+def _follows(baskets: Csr, by_customer: Csr, threads: int | None) -> Csr:
+    """The same between what customers buy on one visit, and on their next."""
+    has_next = np.flatnonzero(later_visits(by_customer))
+    earlier = take_rows(baskets, by_customer.columns[has_next], threads)
+    later = take_rows(baskets, by_customer.columns[has_next + 1], threads)
+    weights = 2 * inverse_power(earlier.lengths * later.lengths, 0.5)
+    by_item = scaled(transpose(earlier, threads), None, weights, threads)
+    sold = row_sums(transpose(baskets, threads), threads, inverse_power(baskets.lengths, 0.5))
+    return _neighbours(by_item, later, sold, threads)
+
+
+def _neighbours(by_item: Csr, rows: Csr, sold: np.ndarray, threads: int | None) -> Csr:
+    """The best of each row of by_item @ rows, over the square roots of both items' sales."""
+    scale = (sold + _SMOOTHING) ** -0.5
     left, right = scaled(by_item, _GAIN * scale, None, threads), scaled(rows, None, scale, threads)
     keep = min(_NEIGHBOURS, _MOST_ENTRIES // rows.width + 1)
     table = top_product(left, right, keep + 1, threads)

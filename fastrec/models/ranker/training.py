@@ -12,30 +12,31 @@ from fastrec.models.ranker.first_stage import SMALL_CATALOGUE, FirstStage
 from fastrec.models.ranker.items import UNSOLD
 from fastrec.models.ranker.learning import train
 from fastrec.models.ranker.network import Network
-from fastrec.models.ranker.products import Products
+from fastrec.models.ranker.products import ProductFacts
 from fastrec.models.ranker.rivals import Ranker, write_examples
 from fastrec.models.ranker.signals import Signals
 from fastrec.models.ranker.statistics import Statistics, link_tables
 from fastrec.models.visits import Visits
 
-_NETWORKS = 4
+NETWORKS = 4
 _QUERIES = 60_000
 # From few cuts, the network would learn the luck of their periods.
 _CUTS, _CUTS_A_TABLE = 8, 1
-_FIRST_CUT, _LAST_CUT = 0.53, 0.96  # shares of the baskets
-_HORIZON = 0.08  # the share of the baskets that are asked about after a cut
+_FIRST_CUT, _LAST_CUT = 0.6, 0.96  # shares of the baskets
+# So many baskets after a cut are asked about, if that is within these shares of all.
+_HORIZON, _SHORTEST_HORIZON, _LONGEST_HORIZON = 9000, 0.08, 0.25
 
 
-def learn(visits: Visits, products: Products, seed: int) -> Ranker:
+def learn(visits: Visits, products: ProductFacts, seed: int) -> Ranker:
     """The network, and for a large catalogue the first stage."""
     examples = gather_examples(visits, products, seed)
-    network = train(examples, _NETWORKS, seed, visits.threads)
+    network = train(examples, NETWORKS, seed, visits.threads)
     if products.describe_unsold():
         network = network.shifted(UNSOLD, np.log(_share_launched(visits)))
     return Ranker(network, _first_stage(visits, network, examples))
 
 
-def gather_examples(visits: Visits, products: Products, seed: int) -> Examples:
+def gather_examples(visits: Visits, products: ProductFacts, seed: int) -> Examples:
     cuts, written = _cuts(visits), 0
     # Unsold items are learned from only if they go on to sell: the rest may be long discontinued.
     ever_sold = _is_sold(visits)
@@ -90,7 +91,8 @@ def _cuts(visits: Visits) -> list[int]:
 def _around(visits: Visits, at: int) -> Iterator[Visits]:
     """The baskets before a cut, and those within the horizon after it."""
     height = visits.baskets.height
-    for start, stop in (0, at), (at, min(at + int(_HORIZON * height) + 1, height)):
+    horizon = int(np.clip(_HORIZON, _SHORTEST_HORIZON * height, _LONGEST_HORIZON * height)) + 1
+    for start, stop in (0, at), (at, min(at + horizon, height)):
         days = None if visits.days is None else visits.days[start:stop]
         baskets, customers = visits.baskets.rows(start, stop), visits.customers[start:stop]
         yield replace(visits, baskets=baskets, customers=customers, days=days)

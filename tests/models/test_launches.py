@@ -1,0 +1,90 @@
+"""The ranker on products that have not sold, which it knows by their attributes or their names."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fastrec as fr
+from fastrec.models.catalogue import Catalogue
+from fastrec.models.ranker.products import ProductFacts
+
+KINDS = ["cat", "dog", "baby", "wine", "tea", "garden"]
+SOLD, UNSOLD = 40, 3  # products of each kind
+
+
+def orders():
+    """Each customer keeps to one kind, and every kind launches a product every few days."""
+    rng, lines = np.random.default_rng(0), []
+    for basket in range(3000):
+        customer = rng.integers(180)
+        on_sale = 10 + (SOLD - 10) * basket // 2700
+        for number in rng.choice(min(on_sale, SOLD), 3, replace=False):
+            item = f"{KINDS[customer % len(KINDS)]}{number}"
+            lines.append(
+                (
+                    basket,
+                    f"c{customer}",
+                    pd.Timestamp(2024, 1, 1) + pd.Timedelta(hours=basket),
+                    item,
+                )
+            )
+    return pd.DataFrame(lines, columns=["basket", "customer", "time", "item"])
+
+
+def products(known_by, unsold=UNSOLD):
+    rng = np.random.default_rng(1)
+    rows = [(f"{kind}{n}", kind, n) for kind in KINDS for n in range(SOLD + unsold)]
+    table = pd.DataFrame(rows, columns=["item", "category", "number"])
+    if known_by == "name":
+        return table.assign(name=table.category + " thing " + table.item)[["item", "name"]]
+    return table[["item", "category"]].assign(shelf=rng.choice([*"abcde"], len(table)))
+
+
+@pytest.fixture(scope="module", params=["category", "name"])
+def model(request):
+    return fr.BasketRanker().fit(fr.read(orders(), products=products(request.param)))
+
+
+def kind_of(item):
+    return item.rstrip("0123456789")
+
+
+def launches(model):
+    unsold = model.items[model.catalogue.popularity == 0].tolist()
+    assert len(unsold) == UNSOLD * len(KINDS)
+    return unsold
+
+
+def test_a_customer_is_offered_the_launches_of_their_kind(model):
+    for number, kind in enumerate(KINDS):
+        top = model.recommend(customer=f"c{number}", n=UNSOLD, candidates=launches(model))
+        assert [*map(kind_of, top)] == [kind] * UNSOLD
+
+
+def test_a_launch_in_a_guests_cart_brings_proven_items_of_its_kind(model):
+    for item in launches(model)[::UNSOLD]:
+        top = model.recommend([item], n=5)
+        assert not top.unknown
+        assert [*map(kind_of, top)] == [kind_of(item)] * 5
+
+
+def test_a_launch_is_explained(model):
+    reasons = model.explain([], "c0", f"cat{SOLD}").reasons
+    assert "not sold yet" in [reason.text for reason in reasons]
+    assert any("cat" in reason.text and reason.contribution > 0 for reason in reasons)
+
+
+def test_discontinued_products_crowd_nothing_out():
+    """So many that the catalogue needs two stages."""
+    model = fr.BasketRanker().fit(fr.read(orders(), products=products("category", unsold=900)))
+    offers = model.recommend_batch(n=20)
+    assert len(model.items) > 5000
+    assert set(offers["item"]) <= set(orders()["item"])
+    usual = offers["customer"].str[1:].astype(int).map(lambda number: KINDS[number % len(KINDS)])
+    assert (offers["item"].map(kind_of) == usual).all()
+
+
+def test_an_attribute_that_says_nothing_is_left_out():
+    baskets = fr.read(orders(), products=products("category"))
+    visits = Catalogue.of(baskets, 1, with_unsold=True)[1]
+    assert [*ProductFacts.of(visits).groupings] == ["'category'"]
