@@ -35,7 +35,7 @@ LEFT_OUT = {
     "trend of sales": ("trend over", "repeats over"),
     "new buyers": ("new buyers over", "share of buyers"),
     "item traits": ("repurchase", "size of its", "share among", "lines a basket"),
-    "attributes": ("history:", "cart: same '", "cart: goes with", "buyers in", "launches in"),
+    "attributes": ("history:", "cart: same '", "cart: goes with", "buyers in"),
     "names": ("cart: names", "taste: names"),
 }
 

@@ -324,6 +324,7 @@ def add_ranker_gradient(
     target_weights: ndarray,
     batch: ndarray,
     bought_before: int,
+    unsold: int,
     weights: ndarray,
     floor: ndarray,
     output: ndarray,

@@ -201,6 +201,8 @@ def trusted(values: np.ndarray) -> Ids:
 
 def joined(first: Ids, second: Ids) -> Ids:
     """One list after the other. Whole numbers stay numbers, unless other text joins them."""
+    if first.values.dtype == second.values.dtype:
+        return Ids(np.concatenate([first.values, second.values]))
     added = second.values.tolist()
     if first.values.dtype != object and all(_PLAIN_INTEGER.fullmatch(str(id)) for id in added):
         added = [*map(int, added)]

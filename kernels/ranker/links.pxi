@@ -43,6 +43,7 @@ cdef class Slots:
     cdef int32_t* items
     cdef float* sums  # links × stride
     cdef float* first_scores
+    cdef float* group_scores
     cdef int32_t* shortlist
     cdef uint64_t* marks  # a bit for each item, all 0 between uses
     cdef size count, stride, n_links
@@ -50,11 +51,12 @@ cdef class Slots:
 
     def __init__(self, size width, size n_links):
         self.stride, self.n_links = (width + 127) // 64 * 64, n_links
-        self.memory = Scratch(4 * self.stride * (4 + n_links) + self.stride // 8)
+        self.memory = Scratch(4 * self.stride * (5 + n_links) + self.stride // 8)
         self.slot_of = <int32_t*>self.memory.memory
         self.items, self.shortlist = self.slot_of + self.stride, self.slot_of + 2 * self.stride
         self.first_scores = <float*>(self.slot_of + 3 * self.stride)
-        self.sums = self.first_scores + self.stride
+        self.group_scores = self.first_scores + self.stride
+        self.sums = self.group_scores + self.stride
         self.marks = <uint64_t*>(self.sums + n_links * self.stride)
         memset(self.slot_of, 0xFF, 4 * self.stride)
         memset(self.sums, 0, 4 * self.stride * n_links + self.stride // 8)

@@ -15,7 +15,16 @@ cdef extern from * nogil:
     static inline float squashed(float x) {
         return __builtin_copysignf(rough_log(1 + __builtin_fabsf(x)), x);
     }
+    /* e^x for x <= 0, to about 1e-5, and no lower than e^-30. Compilers vectorise this too. */
+    static inline float close_exp(float x) {
+        float shifted = (x + 30 + __builtin_fabsf(x + 30)) * 0.72134752f + 0.71914877f;
+        int32_t whole = (int32_t)shifted, bits = (whole + 127 - 44) << 23;
+        float f = shifted - whole, power; memcpy(&power, &bits, 4);
+        return power * (1.0000026f + f * (0.69300383f + f * (0.24144276f
+                        + f * (0.05201146f + f * 0.01353417f))));
+    }
     """
+    float close_exp(float x)
     float rough_log(float x)
     float rough_exp(float x)
     float squashed(float x)

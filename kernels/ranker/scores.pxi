@@ -50,8 +50,20 @@ cdef class NetworkScores(Scores):
 
     cdef void fill(self, size query, size queries, size column, size columns, float* out,
                    size stride) noexcept nogil:
+        """Every item as if it were new to the customer, in runs, and then their own again."""
+        cdef Waiting run
+        cdef size first = 0, e
         self.reader.read_whole(query)
-        self.score(Span(NULL, NULL, self.width, -1), out)
+        cdef Span bought = self.reader.shopper.bought
+        self.score(bought, self.reader.slots.first_scores)
+        while first < self.width:
+            run.count = min(<size>BATCH_ITEMS, self.width - first)
+            for e in range(BATCH_ITEMS):
+                run.items[e] = run.positions[e] = <int32_t>(first + e)
+            self.score_waiting(&run, self.new_signals, 0, out)
+            first += BATCH_ITEMS
+        for e in range(bought.length):
+            out[bought.columns[e]] = self.reader.slots.first_scores[e]
 
     cdef void fill_list(self, size query, Span items, float* out) noexcept nogil:
         self.reader.read_whole(query)
@@ -68,8 +80,8 @@ cdef class NetworkScores(Scores):
         return complete
 
     cdef void score(self, Span items, float* out) noexcept nogil:
-        """Score ascending items, or with no columns all, for the query that was read. Those that
-        the customer never bought go apart, since most of their signals are 0."""
+        """Score ascending items for the query that was read. Those that the customer never bought
+        go apart, since most of their signals are 0."""
         cdef Span bought = self.reader.shopper.bought
         cdef Waiting new, own
         cdef OwnSignals signals
@@ -79,9 +91,8 @@ cdef class NetworkScores(Scores):
         new.count = own.count = 0
         self.network.write_bias(&self.reader.shopper.signals, self.bias)
         for e in range(items.length):
-            item = items.columns[e] if items.columns else <int32_t>e
-            if items.columns:
-                prefetch_row(&self.network.items[item, 0], self.network.n_units)
+            item = items.columns[e]
+            prefetch_row(&self.network.items[item, 0], self.network.n_units)
             while place < bought.length and bought.columns[place] < item:
                 place += 1
             if place < bought.length and bought.columns[place] == item:

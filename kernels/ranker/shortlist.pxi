@@ -9,7 +9,7 @@ cdef class Shortlister:
     customer's own items, and the `keep` others that score best, with any that tie with the last.
 
     `order` lists the items by falling prior. The search goes down it past `keep` items that may be
-    offered, and on until it has `pool` to choose from.
+    offered, and on until it has `pool` to choose from, or more if the filter left hardly a linked one.
     """
     cdef const float[::1] prior, slopes
     cdef const int32_t[::1] order
@@ -47,7 +47,7 @@ cdef class Shortlister:
         cdef int32_t* slot_of = reader.slots.slot_of
         cdef float* scores = reader.slots.first_scores
         cdef size own = reader.shopper.bought.length, found = 0, passed = 0, e, slot
-        cdef size listed_others = self.pool + 1
+        cdef size linked = reader.slots.count - own, pool = self.pool, listed_others = self.pool + 1
         cdef int32_t item
         cdef Span only
         if filter.only is not None:
@@ -63,6 +63,8 @@ cdef class Shortlister:
         take_excluded(reader.slots, filter, query, True)
         for slot in range(own, reader.slots.count):
             found += scores[slot] > -INFINITY
+        if 32 * found < linked and pool > self.keep + 1:
+            pool *= 8  # as among launches, where groups are all there is to go by
         for e in range(self.order.shape[0] if listed_others > self.pool else 0):
             item = self.order[e]
             if ((filter.mask and filter.mask[item] < 0)
@@ -72,7 +74,7 @@ cdef class Shortlister:
                 scores[reader.slots.take(item)] = self.prior[item]
                 found += 1
             passed += slot_of[item] >= own and scores[slot_of[item]] > -INFINITY
-            if passed > self.keep and found >= self.pool:
+            if passed > self.keep and found >= pool:
                 break
         if filter.only is not None:
             memset(reader.slots.marks, 0, reader.slots.stride // 8)
@@ -91,23 +93,34 @@ cdef class Shortlister:
             scores[slot] = scores[slot] if slots.is_marked(items[slot]) else -INFINITY
 
     cdef void add_links(self, QueryReader reader) noexcept nogil:
+        """Links between the same groups are added up for each group, and looked up once."""
         cdef float* scores = reader.slots.first_scores
+        cdef float* by_group = reader.slots.group_scores
         cdef const int32_t* items = reader.slots.items
         cdef const int32_t* groups
-        cdef const float* sums
-        cdef size count = reader.slots.count, s, slot
-        cdef float slope, scale
+        cdef size count = reader.slots.count, s, slot, n_groups
+        cdef bint any_added = False
         for s in range(reader.n_links):
-            sums, groups = reader.sums_of(s), reader.groups[s]
-            slope, scale = self.slopes[s], reader.scales[s]
-            if reader.over_cart[s] and not reader.shopper.cart_size:
-                continue
-            if groups:
+            groups = reader.groups[s]
+            if span_of(<Lists>reader.rows[s], reader.query).length:
+                if not groups:
+                    add_squashed(reader.sums_of(s), reader.scales[s], self.slopes[s], count, scores)
+                    continue
+                n_groups = (<Link>reader.links[s]).table.width
+                memset(by_group, 0, 0 if any_added else 4 * n_groups)
+                add_squashed(reader.sums_of(s), reader.scales[s], self.slopes[s], n_groups, by_group)
+                any_added = True
+            if any_added and (s + 1 == reader.n_links or reader.groups[s + 1] != groups):
                 for slot in range(count):
-                    scores[slot] += slope * squashed(sums[groups[items[slot]]] * scale)
-            else:
-                for slot in range(count):
-                    scores[slot] += slope * squashed(sums[slot] * scale)
+                    scores[slot] += by_group[groups[items[slot]]]
+                any_added = False
+
+
+cdef inline void add_squashed(const float* sums, float scale, float slope, size count,
+                              float* out) noexcept nogil:
+    cdef size j
+    for j in range(count):
+        out[j] += slope * squashed(sums[j] * scale)
 
 
 cdef void take_excluded(Slots slots, Filter filter, size query, bint strike) noexcept nogil:

@@ -35,6 +35,7 @@ cdef class QueryReader:
     cdef float scales[MOST_LINKS]
     cdef Slots slots
     cdef Shopper shopper
+    cdef size query  # the one that was read last
     cdef size customer  # whose `shopper` it is
     cdef size customers_slots  # how many slots their history has taken, or −1 if it has none
 
@@ -61,6 +62,7 @@ cdef class QueryReader:
 
     cdef void read_shopper(self, size query) noexcept nogil:
         cdef size s
+        self.query = query
         if self.customers[query] != self.customer:
             self.customer, self.customers_slots = self.customers[query], -1
             read_customer(&self.shopper, self.signals.histories, self.customer)
@@ -117,7 +119,8 @@ cdef class QueryReader:
 
     cdef void write_links(self, const int32_t* items, size count, float* out,
                           size stride) noexcept nogil:
-        """A row of `out` for each link signal. Unless all were read, each item needs a slot."""
+        """A row of `out` for each link signal of ascending items. Unless all were read, each item
+        needs a slot."""
         cdef const int32_t* place_of
         cdef const float* sums
         cdef float scale
@@ -126,8 +129,11 @@ cdef class QueryReader:
             sums, scale, place_of = self.sums_of(s), self.scales[s], self.groups[s]
             if not place_of and not self.slots.by_item:
                 place_of = self.slots.slot_of
-            for e in range(count):
-                out[e] = sums[place_of[items[e]] if place_of else items[e]]
+            if not place_of and count and items[count - 1] - items[0] == count - 1:
+                memcpy(out, sums + items[0], 4 * count)
+            else:
+                for e in range(count):
+                    out[e] = sums[place_of[items[e]] if place_of else items[e]]
             for e in range(count):
                 out[e] = squashed(out[e] * scale)
             out += stride

@@ -267,10 +267,10 @@ def test_rivals_are_drawn_as_often_as_their_chances_say(width, two_stage):
 
 def test_gradient_is_that_of_the_loss():
     rng = np.random.default_rng(0)
-    examples = Examples.empty(("a", "bought before", "b", *native.QUERY_SIGNALS), 6)
+    examples = Examples.empty(("a", "bought before", "unsold", *native.QUERY_SIGNALS), 6)
     for array in examples.arrays:
         array[:] = rng.random(array.shape)
-    examples.signals[..., 1] = examples.signals[..., 1] > 0.6
+    examples.signals[..., 1:] = np.eye(3)[rng.integers(3, size=examples.chances.shape), 1:]
     examples.chances[:3, 1:TARGETS] = examples.chances[:, -1] = 0
     weights, output = rng.normal(0, 0.3, (len(examples.names), 16)), rng.normal(size=15)
     batch = np.array([4, 0, 2, 2])
@@ -282,7 +282,7 @@ def test_gradient_is_that_of_the_loss():
             odds = np.exp(np.maximum(units[:, :-1], 0) @ output + units[:, -1])
             odds = np.divide(odds, chances, out=np.zeros_like(odds), where=chances > 0)
             for target in np.flatnonzero(chances[:TARGETS]):
-                alike = odds[TARGETS:] @ (own[TARGETS:, 1] == own[target, 1])
+                alike = odds[TARGETS:] @ (own[TARGETS:, 1:] == own[target, 1:]).all(axis=1)
                 within = np.log1p(alike / odds[target])
                 of_kind = np.log1p(odds[TARGETS:].sum() / odds[target]) - within
                 total += shares[target] @ [of_kind, within]

@@ -45,7 +45,8 @@ def fitted(name, pruned, **settings):
         if pruned:
             patch.setattr(products, "MATRIX_BUDGET", 1000)
             patch.setattr(training, "SMALL_CATALOGUE", 64)
-            patch.setattr(tables, "_REGRESSED_ITEMS", 64)
+            patch.setattr(training, "REGRESSED_ITEMS", 64)
+            patch.setattr(tables, "REGRESSED_ITEMS", 64)
         model = MODELS[name]().set_params(**settings).fit(TRAIN)
     if name == "ranker":  # test_two_stages.py has a catalogue that outgrows the shortlist
         assert (model._state.learned.first_stage is not None) == pruned

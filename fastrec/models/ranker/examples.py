@@ -9,11 +9,12 @@ from fastrec._kernels import native
 from fastrec.engine.sparse import Csr, take_rows
 from fastrec.models.queries import Queries
 
+SMALL_CATALOGUE = 4096  # items; up to here, all go through the network
 TARGETS = 4  # at most this many hidden items of a basket are learned from at once
-RIVALS = 28
-_EMPTY_CARTS, _GUESTS = 0.35, 0.1  # shares of the queries
-_SHORT_CARTS = 0.3  # of those with a cart; the others hold nearly the whole basket
-_EMAIL_WEIGHT, _EMAIL_SIZE_POWER = 3, 0.25
+RIVALS = 26  # with the targets, whole tiles of the kernels' product
+_GUESTS = 0.1  # of the queries
+_SHORT_CARTS = 0.2  # of those with a cart; the others hold nearly the whole basket
+_EMAIL_SIZE_POWER = 0.25
 _ASKED_AT_MOST = 4  # queries a basket, on average
 
 
@@ -44,6 +45,18 @@ class Examples:
         return Examples(self.names, *(array[which] for array in self.arrays))
 
 
+class Emphasis(NamedTuple):
+    """How much of the learning is for an empty cart. The network is small, so lists for a cart pay
+    for it, and that shows most in a small catalogue, where it gains least."""
+
+    empty_carts: float  # the share of the queries
+    new_items: float  # the weight of the order among new items in them
+
+    @classmethod
+    def for_catalogue(cls, n_items: int) -> "Emphasis":
+        return cls(0.25, 1.5) if n_items <= SMALL_CATALOGUE else cls(0.35, 3)
+
+
 class Questions(NamedTuple):
     """Queries, and the row of the basket that each comes from. Its slots in `items` start with its
     targets, and are otherwise −1."""
@@ -60,7 +73,11 @@ class Questions(NamedTuple):
         count = min(most, _ASKED_AT_MOST * baskets.height)
         # Between counting baskets equally and counting their items equally.
         weights = np.sqrt(baskets.lengths)
-        for_carts = (1 - _EMPTY_CARTS) * weights * (baskets.lengths > 1)
+        for_carts = (
+            (1 - Emphasis.for_catalogue(baskets.width).empty_carts)
+            * weights
+            * (baskets.lengths > 1)
+        )
         with_cart = _evenly(for_carts, int(count * for_carts.sum() / weights.sum()))
         # All the guests' empty carts are one query, which needs few examples.
         without = _evenly(weights * np.where(customers < 0, _GUESTS, 1), count - len(with_cart))
@@ -94,7 +111,9 @@ class Questions(NamedTuple):
         usual = np.broadcast_to(targets**-0.5, is_repeat.shape)
         is_empty, by_size = self.queries.sizes == 0, sizes[:, None] ** _EMAIL_SIZE_POWER
         scale = np.sqrt(targets[is_empty]).sum() / max(by_size[is_empty].sum(), 1)
-        for_email = _EMAIL_WEIGHT * scale * by_size / targets
+        for_email = (
+            Emphasis.for_catalogue(self.queries.baskets.width).new_items * scale * by_size / targets
+        )
         return np.stack([usual, np.where(is_empty[:, None] & ~is_repeat, for_email, usual)], -1)
 
 

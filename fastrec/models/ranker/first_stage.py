@@ -11,7 +11,6 @@ from fastrec.models.ranker.examples import Examples
 from fastrec.models.ranker.network import Network
 from fastrec.models.ranker.signals import Signals
 
-SMALL_CATALOGUE = 4096  # items; up to here, all go through the network
 SHORTLIST = 256  # items, besides the customer's own
 # Links between groups reach items that have no slot, so more of those are looked at.
 _POOL = 2048

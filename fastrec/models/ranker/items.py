@@ -11,7 +11,7 @@ from fastrec.models.visits import Visits
 SHARE_OF_SALES = "share of sales"
 UNSOLD = "unsold"
 _HALF_LIVES = (1.5, 6, 24)  # days
-_LAUNCH_DAYS = 28  # an item is a launch for this long after its first sale
+_GROUP_HALF_LIFE = 28
 _REPEAT_HALF_LIVES = (3, 12)
 
 _SMOOTHING = 2.0  # baskets added to both sides of a ratio, so that a few sales prove little
@@ -58,11 +58,9 @@ def item_signals(visits: Visits, groupings: dict[str, np.ndarray]) -> dict[str, 
     for days in _REPEAT_HALF_LIVES:
         signals[f"repeats over {days:g} days"] = lift(repeats, again, decayed(ages, days))
     signals[UNSOLD] = sold == 0
-    lately = row_sums(firsts, threads, decayed(ages, _LAUNCH_DAYS))
-    is_launch = (sold > 0) & (on_sale < min(_LAUNCH_DAYS, ages.max() / 2))
+    lately = row_sums(firsts, threads, decayed(ages, _GROUP_HALF_LIFE))
     for name, groups in groupings.items():
         signals[f"buyers in its {name}"] = _group_lift(lately, sold > 0, groups)
-        signals[f"launches in its {name}"] = _group_lift(lately, is_launch, groups)
     return {name: values.astype(np.float32) for name, values in signals.items()}
 
 

@@ -11,13 +11,14 @@ from fastrec.engine.blas import serial_blas
 from fastrec.engine.progress import steps
 from fastrec.engine.threads import run
 from fastrec.models.ranker.examples import TARGETS, Examples
+from fastrec.models.ranker.items import UNSOLD
 from fastrec.models.ranker.network import Network
 
 _UNITS = 16  # in each network; the last is linear
 _BATCH = 256  # queries
-_EPOCHS, _FEWEST_STEPS = 4, 150
+_EPOCHS, _FEWEST_STEPS = 3, 150
 _STEPS_AT_ONCE = 100  # between looks for Ctrl-C
-_RATE = 0.012
+_RATE = 0.02
 _DECAY = 15.0  # the pull towards common sense, against the loss summed over all queries
 
 
@@ -46,7 +47,7 @@ class _Learner:
     ) -> None:
         generator = np.random.default_rng(seed)
         self.examples, self.standard, self.decay = examples, standard, _DECAY / len(usable)
-        count = max(int(_EPOCHS * len(usable)) // _BATCH, _FEWEST_STEPS)
+        count = max(_EPOCHS * len(usable) // _BATCH, _FEWEST_STEPS)
         size = min(_BATCH, len(usable))
         epochs = [generator.permutation(usable) for _ in range(count * size // len(usable) + 1)]
         self.batches = np.concatenate(epochs)[: count * size].reshape(count, size)
@@ -95,8 +96,6 @@ def gradient(
     all units but the last, linear one. kernels/ranker/gradient.pxi gives the loss."""
     floor, output = np.zeros(len(output) + 1, np.float32), np.append(output, np.float32(1))
     floor[-1], through = -np.inf, np.zeros_like(weights)
-    bought_before = examples.names.index("bought before")
-    native.add_ranker_gradient(
-        *examples.arrays, batch, bought_before, weights, floor, output, through
-    )
+    kinds = examples.names.index("bought before"), examples.names.index(UNSOLD)
+    native.add_ranker_gradient(*examples.arrays, batch, *kinds, weights, floor, output, through)
     return through * output, (through * weights).sum(axis=0)[:-1]

@@ -7,8 +7,8 @@ import numpy as np
 from fastrec.engine.products import top_product
 from fastrec.engine.sparse import Csr, add, diagonal, stack
 from fastrec.models.migrations import Fields
-from fastrec.models.ranker.examples import Examples
-from fastrec.models.ranker.first_stage import SMALL_CATALOGUE, FirstStage
+from fastrec.models.ranker.examples import SMALL_CATALOGUE, Examples
+from fastrec.models.ranker.first_stage import FirstStage
 from fastrec.models.ranker.items import UNSOLD
 from fastrec.models.ranker.network import Network
 from fastrec.models.ranker.rivals import Ranker, write_examples

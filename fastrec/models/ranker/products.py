@@ -47,6 +47,14 @@ class ProductFacts:
         chosen = {name: groupings[name] for name in best if gains[name] > _LEAST_GAIN}
         return cls(chosen, None if table.names is None else _namesakes(table.names, visits.threads))
 
+    def of_first(self, count: int) -> "ProductFacts":
+        """The same for the first items alone."""
+        names = self.namesakes
+        if names is not None:
+            names = names.rows(0, count)
+            names = names.where(names.columns < count)._replace(width=count)
+        return ProductFacts({name: each[:count] for name, each in self.groupings.items()}, names)
+
     def describe_unsold(self) -> bool:
         return bool(self.groupings) or self.namesakes is not None
 

@@ -9,12 +9,14 @@ from fastrec.engine.sparse import Csr
 from fastrec.engine.threads import cut, run
 from fastrec.models.ranker.examples import TARGETS, Examples, Questions
 from fastrec.models.ranker.first_stage import FirstStage
+from fastrec.models.ranker.items import UNSOLD
 from fastrec.models.ranker.network import Network
 from fastrec.models.ranker.signals import Signals
 
 _OWN_RIVALS, _TAIL_RIVALS = 8, 8  # the rest come from the shortlist
 _TAIL_FLATNESS = 0.7  # the tail is drawn by this power of the odds that items have without links
-_UNSOLD_IN_TAIL = 0.2
+_UNSOLD_IN_TAIL = 0.6  # for each draw among the sold
+_LAUNCH_WEIGHT = 3  # few targets are launches, so their order counts for more
 _SHORTLIST = 128
 _QUERY_NS = 30_000
 
@@ -62,8 +64,11 @@ def write_examples(
 
     if len(rows):
         run(write, cut(len(rows), row_ns=_QUERY_NS, shortest_ns=4e6), threads)
-    is_repeat = out.signals[:, :TARGETS, out.names.index("bought before")] > 0
+    is_repeat, is_unsold = (
+        out.signals[:, :TARGETS, out.names.index(name)] > 0 for name in ("bought before", UNSOLD)
+    )
     out.weights[:] = questions.weights(baskets.lengths[rows], is_repeat)
+    out.weights[is_unsold, 1] *= _LAUNCH_WEIGHT
     return len(rows)
 
 

@@ -28,10 +28,15 @@ class Signals:
         self.has_attributes = any(name.startswith("history") for name in self.links)
         parts = [name.partition(": ") for name in self.links]
         rows = {over: _rows(over, history, statistics, threads) for over in {p[0] for p in parts}}
-        links = []
+        links: list[native.Link] = []
+        groups: np.ndarray | None = None
         for over, _, name in parts:
             table = statistics.tables[name]
-            links.append(native.Link(native.Table(table.matrix), rows[over], table.groups))
+            if table.groups is None or groups is None or not np.array_equal(table.groups, groups):
+                groups = (
+                    table.groups
+                )  # the kernel looks up neighbours that share one array together
+            links.append(native.Link(native.Table(table.matrix), rows[over], groups))
         histories = native.Histories(
             history, memory.masks, memory.long_run, memory.ages, self.log_shares
         )

@@ -15,12 +15,13 @@ from fastrec.models.ranker.tables import (
     SAME_CUSTOMERS,
     TOGETHER,
     LinkTable,
-    group_tables,
+    between_groups,
     sales_tables,
+    within_groups,
 )
 from fastrec.models.visits import Visits
 
-TASTE_ITEMS = 64
+TASTE_ITEMS = 48
 NAMESAKES = "names"
 
 
@@ -46,7 +47,9 @@ class Statistics:
         links += [f"taste: {TOGETHER}", f"taste: {SAME_CUSTOMERS}"]
         links += [f"lately: {FOLLOWS}", f"lately: {SAME_CUSTOMERS}"]
         for name in products.groupings:
-            links += [f"history: same {name}", f"cart: same {name}", f"cart: goes with its {name}"]
+            links.append(f"history: same {name}")
+            if f"goes with its {name}" in tables:
+                links += [f"cart: same {name}", f"cart: goes with its {name}"]
         if products.namesakes is not None:
             links += [f"cart: {NAMESAKES}", f"taste: {NAMESAKES}"]
         signals = item_signals(visits, products.groupings)
@@ -56,8 +59,10 @@ class Statistics:
 
 def link_tables(visits: Visits, products: ProductFacts, seed: int) -> dict[str, LinkTable]:
     tables = sales_tables(visits, seed)
-    for name, groups in products.groupings.items():
-        tables |= group_tables(visits, seed, name, groups)
+    for place, (name, groups) in enumerate(products.groupings.items()):
+        tables[f"same {name}"] = within_groups(groups)
+        if place == 0:  # the most telling attribute
+            tables[f"goes with its {name}"] = between_groups(visits, seed, groups)
     if products.namesakes is not None:
         tables[NAMESAKES] = LinkTable(products.namesakes)
     return tables

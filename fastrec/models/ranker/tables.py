@@ -26,9 +26,8 @@ from fastrec.models.visits import Visits
 
 TOGETHER, COMPLETES, SAME_CUSTOMERS = "together", "completes", "same customers"
 FOLLOWS = "follows"
-_NEIGHBOURS = 100
-_MOST_ENTRIES = 8_000_000
-_REGRESSED_ITEMS = 2048  # the best sellers; an inverse costs the cube of their number
+_NEIGHBOURS = 50
+REGRESSED_ITEMS = 2048  # the best sellers; an inverse costs the cube of their number
 _GAIN, _GROUP_GAIN = 30, 4
 _SMOOTHING = 3  # baskets added to an item's own, so that a rare pair proves little
 _RIDGE, _RIDGE_SHARE = 3, 0.5  # for every item, and as a share of its own baskets
@@ -55,26 +54,26 @@ def sales_tables(visits: Visits, seed: int) -> dict[str, LinkTable]:
     }
 
 
-def group_tables(visits: Visits, seed: int, name: str, groups: np.ndarray) -> dict[str, LinkTable]:
-    """Links within each group of an attribute, and between groups that are bought together.
-    Group 0 has none."""
+def within_groups(groups: np.ndarray) -> LinkTable:
+    """Links each group of an attribute to itself. Group 0 is for the items that are in none."""
+    return LinkTable(diagonal(_GROUP_GAIN * (np.arange(groups.max() + 1) > 0)), groups)
+
+
+def between_groups(visits: Visits, seed: int, groups: np.ndarray) -> LinkTable:
+    """Links the groups that are bought together."""
     count, threads = int(groups.max()) + 1, visits.threads
     members = Csr(np.arange(len(groups) + 1), groups, (groups > 0).astype(np.float32), count)
     baskets = top_product(visits.sampled(seed).baskets, members, count, threads).ones(threads)
-    together = cosine(baskets, inverse_power(baskets.lengths - 1.0, 0.5), threads)
-    return {
-        f"same {name}": LinkTable(diagonal(_GROUP_GAIN * (np.arange(count) > 0)), groups),
-        f"goes with its {name}": LinkTable(together, groups),
-    }
+    return LinkTable(cosine(baskets, inverse_power(baskets.lengths - 1.0, 0.5), threads), groups)
 
 
 def _among_best_sellers(baskets: Csr, weights: np.ndarray, threads: int | None) -> LinkTable:
     """EASE. Each best seller is a group of its own, and all other items are one without links."""
-    if baskets.width <= _REGRESSED_ITEMS:
+    if baskets.width <= REGRESSED_ITEMS:
         return LinkTable(ease(baskets, weights, threads))
-    head = baskets.where(baskets.columns < _REGRESSED_ITEMS - 1, threads)
-    groups = np.arange(baskets.width, dtype=np.int32).clip(max=_REGRESSED_ITEMS - 1)
-    return LinkTable(ease(head._replace(width=_REGRESSED_ITEMS), weights, threads), groups)
+    head = baskets.where(baskets.columns < REGRESSED_ITEMS - 1, threads)
+    groups = np.arange(baskets.width, dtype=np.int32).clip(max=REGRESSED_ITEMS - 1)
+    return LinkTable(ease(head._replace(width=REGRESSED_ITEMS), weights, threads), groups)
 
 
 def cosine(rows: Csr, weights: np.ndarray, threads: int | None) -> Csr:
@@ -98,8 +97,9 @@ def _neighbours(by_item: Csr, rows: Csr, sold: np.ndarray, threads: int | None) 
     """The best of each row of by_item @ rows, over the square roots of both items' sales."""
     scale = (sold + _SMOOTHING) ** -0.5
     left, right = scaled(by_item, _GAIN * scale, None, threads), scaled(rows, None, scale, threads)
-    keep = min(_NEIGHBOURS, _MOST_ENTRIES // rows.width + 1)
-    table = top_product(left, right, keep + 1, threads)
+    # The product's cost grows with its width, so it leaves out the unsold items at the end.
+    right = right._replace(width=int(right.columns.max(initial=0)) + 1)
+    table = top_product(left, right, _NEIGHBOURS + 1, threads)._replace(width=rows.width)
     return table.where(table.columns != table.row_of_entries(), threads)
 
 

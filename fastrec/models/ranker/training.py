@@ -7,8 +7,8 @@ import numpy as np
 
 from fastrec.engine.progress import steps
 from fastrec.engine.sparse import column_counts
-from fastrec.models.ranker.examples import Examples
-from fastrec.models.ranker.first_stage import SMALL_CATALOGUE, FirstStage
+from fastrec.models.ranker.examples import SMALL_CATALOGUE, Examples
+from fastrec.models.ranker.first_stage import FirstStage
 from fastrec.models.ranker.items import UNSOLD
 from fastrec.models.ranker.learning import train
 from fastrec.models.ranker.network import Network
@@ -16,15 +16,18 @@ from fastrec.models.ranker.products import ProductFacts
 from fastrec.models.ranker.rivals import Ranker, write_examples
 from fastrec.models.ranker.signals import Signals
 from fastrec.models.ranker.statistics import Statistics, link_tables
+from fastrec.models.ranker.tables import REGRESSED_ITEMS, LinkTable
 from fastrec.models.visits import Visits
 
 NETWORKS = 4
-_QUERIES = 60_000
-# From few cuts, the network would learn the luck of their periods.
-_CUTS, _CUTS_A_TABLE = 8, 1
-_FIRST_CUT, _LAST_CUT = 0.6, 0.96  # shares of the baskets
+_QUERIES = 54_000
+# From few cuts, the network would learn the luck of their periods. All of them together count about
+# so many of the baskets' entries, and a large catalogue's tables are counted at only some.
+_FEWEST_CUTS, _MOST_CUTS, _COUNTED_ENTRIES = 2, 8, 16_000_000
+_TABLE_COUNTS = 3
+_FIRST_CUT, _LAST_CUT = 0.55, 0.96  # shares of the baskets
 # So many baskets after a cut are asked about, if that is within these shares of all.
-_HORIZON, _SHORTEST_HORIZON, _LONGEST_HORIZON = 9000, 0.08, 0.25
+_HORIZON, _SHORTEST_HORIZON, _LONGEST_HORIZON = 6000, 0.08, 0.25
 
 
 def learn(visits: Visits, products: ProductFacts, seed: int) -> Ranker:
@@ -33,42 +36,58 @@ def learn(visits: Visits, products: ProductFacts, seed: int) -> Ranker:
     network = train(examples, NETWORKS, seed, visits.threads)
     if products.describe_unsold():
         network = network.shifted(UNSOLD, np.log(_share_launched(visits)))
-    return Ranker(network, _first_stage(visits, network, examples))
+    is_large = visits.n_items > SMALL_CATALOGUE
+    return Ranker(network, FirstStage.imitating(network, examples) if is_large else None)
 
 
 def gather_examples(visits: Visits, products: ProductFacts, seed: int) -> Examples:
-    cuts, written = _cuts(visits), 0
-    # Unsold items are learned from only if they go on to sell: the rest may be long discontinued.
-    ever_sold = _is_sold(visits)
+    # An item is learned from as a launch only if it goes on to sell: others may be discontinued.
+    n_sold = int(visits.baskets.columns.max()) + 1
+    visits = replace(visits, baskets=visits.baskets._replace(width=n_sold))
+    products, cuts, written = products.of_first(n_sold), _cuts(visits), 0
+    counted = _counted(visits, products, cuts, seed)
     for number, at in enumerate(steps(cuts, "signals")):
-        past, future = _around(visits, at)
-        if number % _CUTS_A_TABLE == 0:
-            tables = link_tables(past, products, seed)
-        signals = Signals(Statistics.of(past, products, tables), past.history, visits.threads)
+        past, future, signals = next(counted)
         if number == 0:
             examples = Examples.empty(signals.names, _QUERIES)
-            is_large = visits.n_items > SMALL_CATALOGUE
-            first_stage = FirstStage.common_sense(signals) if is_large else None
+            # Beyond the size at which every item is regressed, rivals come from a shortlist.
+            first_stage = FirstStage.common_sense(signals) if n_sold > REGRESSED_ITEMS else None
             sampler = Ranker(Network.common_sense(signals.names), first_stage)
         is_known = np.append(past.history.lengths > 0, False)[future.customers]
         written += write_examples(
             future.sampled(seed).baskets,
             np.where(is_known, future.customers, np.int32(-1)),
             signals,
-            ever_sold if products.describe_unsold() else signals.is_sold,
+            signals.is_sold | products.describe_unsold(),
             sampler,
             np.random.default_rng([seed, at]),
             examples.take(slice(written, written + _QUERIES // len(cuts))),
             visits.threads,
         )
         if number == 0:  # a first network finds harder rivals for the other cuts
-            network = train(examples.take(slice(written)), 1, seed, visits.threads)
-            sampler = Ranker(network, _first_stage(visits, network, examples.take(slice(written))))
+            first = examples.take(slice(written))
+            network = train(first, 1, seed, visits.threads)
+            sampler = Ranker(network, first_stage and FirstStage.imitating(network, first))
+        del past, signals  # before the next are counted
     return examples.take(slice(written))
 
 
-def _first_stage(visits: Visits, network: Network, examples: Examples) -> FirstStage | None:
-    return FirstStage.imitating(network, examples) if visits.n_items > SMALL_CATALOGUE else None
+def _counted(
+    visits: Visits, products: ProductFacts, cuts: list[int], seed: int
+) -> Iterator[tuple[Visits, Visits, Signals]]:
+    """For each cut, the baskets before it, those after it, and the signals of those before."""
+    cuts_a_table = 1 if visits.n_items <= REGRESSED_ITEMS else -(-len(cuts) // _TABLE_COUNTS)
+    tables: dict[str, LinkTable] = {}
+    for number, at in enumerate(cuts):
+        past, future = _around(visits, at)
+        if number % cuts_a_table == 0:
+            tables.clear()
+            tables = link_tables(past, products, seed)
+        yield (
+            past,
+            future,
+            Signals(Statistics.of(past, products, tables), past.history, past.threads),
+        )
 
 
 def _is_sold(visits: Visits) -> np.ndarray:
@@ -84,7 +103,8 @@ def _share_launched(visits: Visits) -> float:
 
 
 def _cuts(visits: Visits) -> list[int]:
-    shares = _FIRST_CUT + (_LAST_CUT - _FIRST_CUT) * (np.arange(_CUTS) + 0.5) / _CUTS
+    count = int(np.clip(_COUNTED_ENTRIES / len(visits.baskets.columns), _FEWEST_CUTS, _MOST_CUTS))
+    shares = _FIRST_CUT + (_LAST_CUT - _FIRST_CUT) * (np.arange(count) + 0.5) / count
     return sorted({max(int(share * visits.baskets.height), 1) for share in shares})
 
 
