@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from fastrec.data.grouping import compact
 from fastrec.data.ids import Ids, trusted
+from fastrec.data.reading.table import TEXT_CODES
 
 Refuse = Callable[[np.ndarray, str], None]  # takes a mask of wrong values, and what is wrong
 
@@ -34,6 +35,9 @@ class Column:
         if pa.types.is_null(array.type) or not len(array):
             return Column.blank(len(array))
         if pa.types.is_dictionary(array.type):
+            if array.type == TEXT_CODES and len(array) < 5_000 * (array.num_chunks - 1):
+                with suppress(pa.ArrowInvalid):  # many short chunks, unless a value is null
+                    array = pa.chunked_array([array.combine_chunks()])
             chunks = [(chunk.indices, chunk.dictionary) for chunk in array.chunks]
             return _joined([Column(_codes(at), values) for at, values in chunks])._cleaned()
         # Text is narrowed only once encoded, since a whole column of it can pass 2 GB.

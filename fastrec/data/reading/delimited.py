@@ -73,7 +73,7 @@ class Dialect:
                     return columns
             return row_by_row(positions)
 
-        table.load = load
+        table.load, table.is_small = load, file.is_small
         return table
 
     def _columns(

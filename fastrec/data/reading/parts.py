@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from typing import cast
@@ -17,6 +18,7 @@ from fastrec.data.reading.lists import Candidates, one_item_a_line
 from fastrec.data.reading.options import Options, named_columns
 from fastrec.data.reading.table import Table, listing, naming_errors
 from fastrec.data.reading.words import VALUES, key, positions_named
+from fastrec.engine import threads
 from fastrec.engine.sparse import offsets_from
 
 _OF_THE_ORDER = ("customer", "time", "clock", "store", "till", "visit")
@@ -91,7 +93,7 @@ def _load(
         if carts:
             found.pop("attribute", None)
         positions = sorted({at for columns in found.values() for _, at in columns})
-        loaded = [(table, each) for table in group if len((each := table.arrays(positions))[0])]
+        loaded = [p for p in zip(group, _arrays(group, positions), strict=True) if len(p[1][0])]
         for _, same in groupby(loaded, lambda each: [array.type for array in each[1]]):
             stacked, columns = zip(*same, strict=True)
             offsets = offsets_from(np.array([len(each[0]) for each in columns]))
@@ -104,6 +106,13 @@ def _load(
             with naming_errors(stacked[0].name):
                 lines, rows = one_item_a_line(stacked[0], found, arrays, own.get("item_separator"))
             yield Part(list(stacked), lines, offsets, rows)
+
+
+def _arrays(tables: list[Table], at: list[int]) -> list[list[pa.ChunkedArray]]:
+    if all(table.is_small for table in tables):
+        with suppress(ValueError):  # raised again below: the first file's, in the caller's spelling
+            return threads.run(lambda n, _: tables[n].arrays(at), range(len(tables) + 1), None)
+    return [table.arrays(at) for table in tables]
 
 
 def _join(lines: Part, orders: Part) -> np.ndarray:

@@ -125,14 +125,16 @@ def in_another_file(lines: Lines, among: np.ndarray, runs: Runs) -> np.ndarray:
     copies, visit = np.zeros(len(lines), dtype=bool), runs.basket
     if not runs.file[-1] or ("basket" not in lines.chosen and runs.moments is None):
         return copies
-    if "basket" not in lines.chosen:  # two visits on one day are not an overlap
-        visit = factorize_pairs(visit, factorize(runs.utc)[0])[0]
     n = int(visit.max()) + 1
     shared = np.zeros(n, dtype=bool)
     shared[visit[runs.file != runs.file[first_of(visit, n)][visit]]] = True
     at = np.flatnonzero(shared[visit][runs.of_line] & among)
     run = runs.of_line[at]
     entry, n_entries = factorize_pairs(visit[run], lines.columns["item"].codes[at])
+    again = np.bincount(entry)[entry] > 1  # a basket's only line of an item is no copy
+    at, run, entry = at[again], run[again], entry[again]
+    if "basket" not in lines.chosen:  # two visits on one day are not an overlap
+        entry, n_entries = factorize_pairs(entry, factorize(runs.utc[run])[0])
     copy, _ = factorize_pairs(entry, runs.file[run])
     merit = (np.bincount(copy)[copy] << 32) - runs.file[run]
     best = np.zeros(n_entries, dtype=np.int64)

@@ -30,6 +30,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)  # lines that `load` passes over
     is_csv: bool = False
+    is_small: bool = False  # whether `load` keeps to one thread, and may run beside others
 
     @cached_property
     def head(self) -> list[list[str]]:

@@ -45,6 +45,7 @@ class TextFile:
                 self.has_quotes |= b'"' in block
                 ended, block = block.endswith(b"\n"), file.read(MAX_LINE_BYTES)
                 self.n_lines += breaks - (ended and not block)
+        self.is_small = self.n_lines <= 10_000  # too small to share between threads
         self.encoding = encoding or _encoding(name, head, foreign)
         self.head = head.decode(self.encoding, errors="ignore").lstrip("\ufeff")
         note = f"the encoding seems to be {self.encoding} (see the option {option('encoding')})"
@@ -69,7 +70,7 @@ class TextFile:
             column_names=[*map(str, range(width))],
             block_size=MAX_LINE_BYTES,  # a line must fit, and Arrow holds many blocks at once
             encoding=self.encoding.removesuffix("-sig"),
-            use_threads=self.n_lines > 10_000,
+            use_threads=not self.is_small,
         )
         converting = arrow_csv.ConvertOptions(include_columns=[*types], column_types=types)
         with pa.OSFile(str(self.path)) as stream:
