@@ -9,12 +9,10 @@ from typing import TYPE_CHECKING, Any
 from fastrec.cli.terminal import heading, paragraph
 from fastrec.cli.text import labelled, note, some
 from fastrec.data.report import counted
-from fastrec.serving.boosts import bonus_of
 
 if TYPE_CHECKING:
     from fastrec.data.ids import Ids
     from fastrec.models.base import Model
-    from fastrec.serving.request import Boost
     from fastrec.serving.results import Recommendations
 
 
@@ -32,15 +30,6 @@ def show_reasons(top: Recommendations, reasons: list[list[Any]]) -> None:
         heading(f"{place + 1}. {label}, score {top.scores[place]:.2f}")
         for reason in reasons[place]:
             paragraph(f"{reason.contribution:+.2f}  {reason.text}", "   ")
-
-
-def add_boosts(model: Model, boost: Boost, top: Recommendations, reasons: list[list[Any]]) -> None:
-    """Give each item one more reason: what `boost` adds to its score."""
-    from fastrec.models.ranker.explanation import Reason
-
-    added = bonus_of(model.catalogue, boost).scores[model.catalogue.items.codes(top.items)]
-    for each, contribution in zip(reasons, added.tolist(), strict=True):
-        each.append(Reason("boost", f"boosted by its {boost}", contribution))
 
 
 def item_label(model: Model, item: Any) -> str:

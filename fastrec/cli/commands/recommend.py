@@ -12,7 +12,6 @@ from fastrec.cli.errors import MisuseError
 from fastrec.cli.inputs import load_model, summary
 from fastrec.cli.limits import Limits, limit_option
 from fastrec.cli.lists import (
-    add_boosts,
     columns_of_list,
     note_unknown_customers,
     note_unknown_items,
@@ -24,6 +23,7 @@ from fastrec.cli.outputs import check_output, format_for, write, write_pieces
 from fastrec.cli.terminal import working
 from fastrec.cli.text import note
 from fastrec.data.report import counted
+from fastrec.serving.reasons import reasons_for
 from fastrec.serving.request import Options
 from fastrec.serving.writers import Piece, as_table
 
@@ -175,9 +175,7 @@ def _serve_one(
         note("with no known item or customer, this is the list that any guest gets", "note")
     columns = columns_of_list(top)
     if explain and top.items:
-        reasons = [model.explain(items, customer, item).reasons for item in top]
-        if (boost := options.get("boost")) is not None:
-            add_boosts(model, boost, top, reasons)
+        reasons = reasons_for(model, items, customer, top.items, options.get("boost"))
         if format == "table":
             show_reasons(top, reasons)
             return

@@ -13,11 +13,11 @@ import numpy as np
 
 from fastrec.data.items import TextAttribute
 from fastrec.options import OptionError
-from fastrec.serving.boosts import bonus_of
 from fastrec.serving.http import messages
 from fastrec.serving.http.messages import CartQuery, ItemQuery, Offers, Reason, RefusalError
 from fastrec.serving.http.parsing import rules_in_pairs
 from fastrec.serving.http.stock import Stock
+from fastrec.serving.reasons import reasons_for
 from fastrec.serving.request import Id, Items
 from fastrec.serving.results import Recommendations
 
@@ -173,14 +173,8 @@ class Shop:
 
     def _reasons(self, query: CartQuery, top: Recommendations) -> list[list[Reason]]:
         model: Any = self.saved.model
-        explained = (model.explain(query.basket, query.customer, item) for item in top)
-        reasons = [[Reason(*reason) for reason in each.reasons] for each in explained]
-        if query.boost is not None:
-            added = bonus_of(model.catalogue, query.boost).scores
-            text = f"boosted by its {query.boost}" if isinstance(query.boost, str) else "boosted"
-            for each, code in zip(reasons, model.catalogue.items.codes(top.items), strict=True):
-                each.append(Reason("boost", text, added.item(code)))
-        return reasons
+        reasons = reasons_for(model, query.basket or [], query.customer, top.items, query.boost)
+        return [[Reason(*reason) for reason in each] for each in reasons]
 
 
 def _offers(top: Recommendations) -> Offers:
