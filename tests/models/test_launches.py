@@ -74,6 +74,24 @@ def test_a_launch_is_explained(model):
     assert any("cat" in reason.text and reason.contribution > 0 for reason in reasons)
 
 
+def test_no_reason_says_that_an_unsold_product_was_bought(model):
+    texts = [reason.text for reason in model.explain([], "c0", f"cat{SOLD}").reasons]
+    assert not any("bought" in text for text in texts)
+    assert any("this customer buys" in text for text in texts)
+
+
+def test_a_launch_is_named_plainly_whatever_type_its_id_comes_in(model):
+    assert repr(model.explain([], None, np.str_(f"cat{SOLD}"))).startswith(f"'cat{SOLD}' scores")
+
+
+def test_a_reason_gives_a_shared_name_once():
+    lines = [(basket, item) for basket in range(30) for item in ("a", "b", "spoon")]
+    table = pd.DataFrame({"item": ["a", "b", "spoon"], "name": ["Yogurt", "Yogurt", "Spoon"]})
+    baskets = fr.read(pd.DataFrame(lines, columns=["basket", "item"]), products=table)
+    reasons = fr.BasketRanker().fit(baskets).explain(["a", "b"], None, "spoon").reasons
+    assert [each.text for each in reasons if each.signal == "cart"] == ["goes with 'Yogurt'"]
+
+
 def test_discontinued_products_crowd_nothing_out():
     """So many that the catalogue needs two stages."""
     model = fr.BasketRanker().fit(fr.read(orders(), products=products("category", unsold=900)))

@@ -74,7 +74,9 @@ def explain(
     facts = Facts(catalogue, state.statistics, query, code)
     reasons = [Reason(name, facts.text(name), part) for name, part in parts.items() if part]
     reasons.sort(key=lambda reason: -reason.contribution)
-    return Explanation(item, score, score - sum(parts.values()), reasons)
+    return Explanation(
+        catalogue.items.values.item(code), score, score - sum(parts.values()), reasons
+    )
 
 
 def share_out(network: Network, inputs: np.ndarray, average: dict[str, float]) -> dict[str, float]:

@@ -10,6 +10,7 @@ from fastrec.data.items import TextAttribute
 from fastrec.engine.sparse import Csr, take_rows
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.queries import Queries
+from fastrec.models.ranker.items import UNSOLD
 from fastrec.models.ranker.statistics import Statistics
 from fastrec.models.ranker.tables import LinkTable
 
@@ -19,7 +20,7 @@ _GROUPS = {
     "cart": ("cart:",),
     "taste": ("taste:", "lately:"),
     "kind": ("history:",),
-    "trend": ("trend over", "new buyers over", "repeats over", "days idle", "days on sale"),
+    "trend": ("trend over", "new buyers over", "repeats over", "days idle", "days on sale", UNSOLD),
 }
 _LAST_VISITS = 5
 
@@ -61,9 +62,11 @@ class Facts:
 
     def taste(self) -> str:
         history = take_rows(self.catalogue.history, self.query.customers)
-        if alike := self._closest(history, "taste", "lately"):
-            return f"bought by those who, like this customer, buy {alike}"
-        return "seldom bought by customers like this one"
+        if not (alike := self._closest(history, "taste", "lately")):
+            return "seldom bought by customers like this one"
+        if not self.catalogue.popularity[self.item]:  # only its name can link it
+            return f"named like {alike}, which this customer buys"
+        return f"bought by those who, like this customer, buy {alike}"
 
     def kind(self) -> str:
         bought, shared = take_rows(self.catalogue.history, self.query.customers).columns, []
@@ -107,7 +110,8 @@ class Facts:
         codes = owned.columns[best[links[best] > links.max(initial=0) / 2]]
         ids = self.catalogue.items.values[codes].tolist()
         names = ids if self.catalogue.names is None else self.catalogue.names[codes].tolist()
-        return " and ".join(repr(name or id) for name, id in zip(names, ids, strict=True))
+        labels = (repr(name or id) for name, id in zip(names, ids, strict=True))
+        return " and ".join(dict.fromkeys(labels))  # two flavours may have one name
 
 
 def _links_to(table: LinkTable, items: np.ndarray, item: int) -> np.ndarray:
