@@ -106,3 +106,17 @@ def test_an_attribute_that_says_nothing_is_left_out():
     baskets = fr.read(orders(), products=products("category"))
     visits = Catalogue.of(baskets, 1, with_unsold=True)[1]
     assert [*ProductFacts.of(visits).groupings] == ["'category'"]
+
+
+def test_discontinued_products_of_which_the_table_tells_nothing_go_last():
+    rng, sales = np.random.default_rng(0), 1 / np.arange(1, 121)
+    lines = [
+        (basket, f"c{basket % 18}", f"i{item}")
+        for basket in range(150)
+        for item in rng.choice(120, 4, replace=False, p=sales / sales.sum())
+    ]
+    table = pd.DataFrame({"item": [f"i{n}" for n in range(5000)], "price": rng.random(5000)})
+    baskets = fr.read(pd.DataFrame(lines, columns=["basket", "customer", "item"]), products=table)
+    model = fr.BasketRanker().fit(baskets)
+    scores, is_sold = model.score([[]], [None])[0], model.products["lines_sold"].to_numpy() > 0
+    assert scores[~is_sold].max() < scores[is_sold].min()

@@ -34,7 +34,7 @@ def learn(visits: Visits, products: ProductFacts, seed: int) -> Ranker:
     """The network, and for a large catalogue the first stage."""
     examples = gather_examples(visits, products, seed)
     network = train(examples, NETWORKS, seed, visits.threads)
-    if products.describe_unsold():
+    if not _is_sold(visits).all():
         network = network.shifted(UNSOLD, np.log(_share_launched(visits)))
     is_large = visits.n_items > SMALL_CATALOGUE
     return Ranker(network, FirstStage.imitating(network, examples) if is_large else None)
