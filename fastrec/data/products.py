@@ -24,7 +24,7 @@ from fastrec.data.reading.identifiers import cleaned_ids, in_natural_order
 from fastrec.data.reading.lines import Lines
 from fastrec.data.reading.names import as_names, descriptions
 from fastrec.data.reading.sources import Opener
-from fastrec.data.reading.table import Table, column_error, listing
+from fastrec.data.reading.table import SourceTable, column_error, listing
 from fastrec.data.reading.words import TOTAL, is_a, key, roles_of, spellings
 from fastrec.options import option
 
@@ -135,7 +135,7 @@ def _listed_prices(table: ItemTable) -> np.ndarray | None:
     return numeric[min(named, key=lambda name: name != "price")] if named else None
 
 
-def _read(tables: list[Table], sold: Ids, item_column: str) -> ProductTable:
+def _read(tables: list[SourceTable], sold: Ids, item_column: str) -> ProductTable:
     first = tables[0]
     if (other := next((each for each in tables if each.header != first.header), None)) is not None:
         raise ValueError(f"{first.name} and {other.name} differ in columns: give one product table")
@@ -172,7 +172,7 @@ def _read(tables: list[Table], sold: Ids, item_column: str) -> ProductTable:
 
 
 def _id_column(
-    table: Table, arrays: dict[str, list[pa.ChunkedArray]], sold: Ids, item_column: str
+    table: SourceTable, arrays: dict[str, list[pa.ChunkedArray]], sold: Ids, item_column: str
 ) -> tuple[str, Column]:
     """Of the columns that may hold ids, the surest of those that match the orders well."""
 
@@ -213,7 +213,7 @@ def _id_column(
     return next(each for each in columns.items() if matched[each[0]] >= enough)
 
 
-def _ids(table: Table, name: str, parts: list[pa.ChunkedArray]) -> Column:
+def _ids(table: SourceTable, name: str, parts: list[pa.ChunkedArray]) -> Column:
     column = Column.concat([*map(_beside, parts, parts)])
     column = column.without(column.matches(f"{TOTAL}|{re.escape(name)}"))  # footers and headers
 
@@ -278,7 +278,7 @@ def _alike(ids: Ids, others: Ids, spelling: Callable[[object], str]) -> np.ndarr
     return np.array([spelling(id) in loose for id in ids], bool)
 
 
-def _check_match(table: Table, id_column: str, listed: Ids, sold: Ids) -> None:
+def _check_match(table: SourceTable, id_column: str, listed: Ids, sold: Ids) -> None:
     matched = np.count_nonzero(listed.codes(sold) >= 0)
     if matched and (matched >= _LEAST_MATCHED * len(sold) or 2 * matched > len(listed)):
         return

@@ -6,6 +6,7 @@ import pytest
 import fastrec
 from fastrec.data.limits import MAX_LINE_BYTES
 from fastrec.data.reading.column import Column
+from fastrec.data.reading.text import TextFile
 from fastrec.options import options_spelt
 
 
@@ -28,6 +29,11 @@ def test_a_line_break_in_a_cell_at_the_end_of_a_block(tmp_path, cell, shift):
     path.write_bytes(f'{text}"2","jam","{cell}"\n{row * 3}'.encode())
     report = fastrec.read(path).report
     assert (report.lines, report.left_out.get("blank rows and remarks", 0)) == (n + 5, 0)
+
+
+def test_quotes_are_not_followed_where_each_line_closes_its_own(tmp_path):
+    (path := tmp_path / "orders.csv").write_bytes(b'"1","tea",2\r\n' * 400_000)
+    assert not TextFile("orders", path, None).may_cut_a_cell(",")
 
 
 @pytest.mark.parametrize("nulls", ["mask", "encode"])

@@ -1,7 +1,7 @@
 """From a shop's export to `Baskets`.
 
-sources (delimited, excel, typed) -> `Table` -> parts and lines (words, choice, lists) -> `Lines`
--> purchases, statuses, orders and sequence -> `Baskets`. Columns stay dictionary-encoded
+sources (delimited, excel, typed) -> `SourceTable` -> parts and lines (words, choice, lists) ->
+`Lines` -> purchases, statuses, orders and sequence -> `Baskets`. Columns stay dictionary-encoded
 throughout, so whatever looks at a value's text does so once per distinct value.
 """
 

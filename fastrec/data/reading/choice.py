@@ -8,7 +8,7 @@ from itertools import groupby
 from fastrec.data.reading.dates import looks_like_clock, looks_like_date
 from fastrec.data.reading.grid import NOT_AN_ITEM, are_baskets, are_numbered
 from fastrec.data.reading.options import NAMEABLE, Options, named_columns
-from fastrec.data.reading.table import Table, column_error, listing
+from fastrec.data.reading.table import SourceTable, column_error, listing
 from fastrec.data.reading.words import VALUES, is_a, key, positions_named, roles_of, spellings
 from fastrec.options import option
 
@@ -22,14 +22,14 @@ _SWITCHED_OFF_WITH = {"time": ["clock", "visit"], "quantity": ["amount", "price"
 _TICKS = {*VALUES["yes"], *VALUES["no"]}
 
 
-def roles_in(table: Table, options: Options) -> set[str]:
+def roles_in(table: SourceTable, options: Options) -> set[str]:
     """The roles that a table's header and the caller's names can fill."""
     roles = {"item" if role == "numbered" else role for role in _by_name(table)}
     named = named_columns(options)
     return roles | {role for role in named if positions_named(named[role], table.header)}
 
 
-def kind_of(table: Table, options: Options) -> str:
+def kind_of(table: SourceTable, options: Options) -> str:
     """Whether a table has "lines", "orders" without their items, or something "other"."""
     roles = roles_in(table, options)
     if "item" not in roles and "basket" in roles:
@@ -43,7 +43,7 @@ def kind_of(table: Table, options: Options) -> str:
     return "other" if products or (once_each and not headless) else "lines"
 
 
-def candidates(table: Table, options: Options) -> Positions:
+def candidates(table: SourceTable, options: Options) -> Positions:
     """The columns worth loading for each role."""
     found = _by_name(table)
     _sort_out_times(table, found)
@@ -96,7 +96,7 @@ def names_a_list(name: str) -> bool:
     return key(name) in spellings("LIST|basket|cart")
 
 
-def _by_name(table: Table) -> Positions:
+def _by_name(table: SourceTable) -> Positions:
     found: Positions = defaultdict(list)
     for at, name in enumerate(table.header):
         for role, rank in roles_of(name).items():
@@ -115,11 +115,11 @@ def _by_name(table: Table) -> Positions:
     return found
 
 
-def _holds_lists(table: Table, at: int) -> bool:
+def _holds_lists(table: SourceTable, at: int) -> bool:
     return names_a_list(table.header[at]) and not any(map(str.isdigit, table.sample(at)))
 
 
-def _position(table: Table, role: str, name: str) -> int:
+def _position(table: SourceTable, role: str, name: str) -> int:
     positions = positions_named(name, table.header)
     if len(positions) == 1:
         return positions[0]
@@ -130,12 +130,12 @@ def _position(table: Table, role: str, name: str) -> int:
     raise column_error(table.name, problem, table.header)
 
 
-def _mostly(table: Table, at: int, test: Callable[[str], object]) -> bool:
+def _mostly(table: SourceTable, at: int, test: Callable[[str], object]) -> bool:
     sample = table.sample(at)[:20]
     return 2 * sum(bool(test(value)) for value in sample) > len(sample)
 
 
-def _sort_out_times(table: Table, found: Positions) -> None:
+def _sort_out_times(table: SourceTable, found: Positions) -> None:
     """Tell times of day from dates, and find a date under an unusual name by its values."""
     named, found["time"] = found["time"], []
     in_months = "month" in map(key, table.header)
@@ -161,7 +161,7 @@ def _sort_out_times(table: Table, found: Positions) -> None:
         ] or found["time"]
 
 
-def _items_across(table: Table, options: Options, named: set[int]) -> Positions:
+def _items_across(table: SourceTable, options: Options, named: set[int]) -> Positions:
     """The columns of a one-hot matrix, or those of a frame that has a basket in each row."""
     free = [at for at in range(len(table.header)) if at not in named]
     if len(ticks := _tick_columns(table, free)) > 1:
@@ -173,7 +173,7 @@ def _items_across(table: Table, options: Options, named: set[int]) -> Positions:
     return {}
 
 
-def _tick_columns(table: Table, free: list[int]) -> list[int]:
+def _tick_columns(table: SourceTable, free: list[int]) -> list[int]:
     """The columns of yes and no, if every other column only says whose row it is, or when."""
     cells = {at: [value.lower() for value in table.sample(at)] for at in free if table.header[at]}
     roles = {at: roles_of(table.header[at]).keys() for at in cells}
@@ -190,7 +190,7 @@ def _tick_columns(table: Table, free: list[int]) -> list[int]:
     return sorted(ticks) if described and table.head and table.header[0] != "#1" else []
 
 
-def refusal(table: Table, options: Options, lacking: str) -> ValueError:
+def refusal(table: SourceTable, options: Options, lacking: str) -> ValueError:
     """The error for a table with no column for a role, with the options that would read it."""
     header, found = table.header, candidates(table, options)
     taken = {at for role, each in found.items() if role != "attribute" for _, at in each}

@@ -20,7 +20,7 @@ from fastrec.data.reading.column import matches, rewritten
 from fastrec.data.reading.grid import REMARKS, Grid, Row, Shape
 from fastrec.data.reading.lists import BRACKETED, entries_of
 from fastrec.data.reading.options import Options
-from fastrec.data.reading.table import TEXT_CODES, Table
+from fastrec.data.reading.table import TEXT_CODES, SourceTable
 from fastrec.data.reading.text import UNUSED, TextFile
 from fastrec.data.reading.words import roles_of
 
@@ -58,7 +58,7 @@ class Dialect:
         plain = not (shape.header or shape.start or shape.numbered or self.unwrap or headed)
         return plain and self.separator in file.head
 
-    def table(self, file: TextFile) -> Table:
+    def table(self, file: TextFile) -> SourceTable:
         quoting = not _has_bare_quotes(file, self.separator)
         rows = partial(_rows, file, self.separator, quoting, self.unwrap)
         table = Grid(file.name, rows).table(self.shape)
@@ -90,7 +90,7 @@ class Dialect:
         dialect = arrow_csv.ParseOptions(
             delimiter=self.separator,
             quote_char=quoting and '"',
-            newlines_in_values=quoting and file.has_quotes,
+            newlines_in_values=quoting and file.may_cut_a_cell(self.separator),
             ignore_empty_lines=False,
             invalid_row_handler=irregular,
         )

@@ -13,14 +13,16 @@ from fastrec.data.limits import MAX_EMPTY_CELLS, check_expansion
 from fastrec.data.reading.choice import roles_in
 from fastrec.data.reading.grid import Grid, Row
 from fastrec.data.reading.options import Options, as_texts
-from fastrec.data.reading.table import Table, listing
+from fastrec.data.reading.table import SourceTable, listing
 from fastrec.options import option
 
 _EXACT_DIGITS = 15
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>/]*>')
 
 
-def excel_tables(name: str, path: Path, options: Options, expect_baskets: bool) -> list[Table]:
+def excel_tables(
+    name: str, path: Path, options: Options, expect_baskets: bool
+) -> list[SourceTable]:
     """The sheets asked for, or else the one with the lines and any that describe them."""
     if zipfile.is_zipfile(path):
         _check_extent(name, path)

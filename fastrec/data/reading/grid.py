@@ -12,7 +12,7 @@ import pyarrow as pa
 from fastrec.data.limits import check_columns
 from fastrec.data.reading.dates import looks_like_date
 from fastrec.data.reading.options import Options, named_columns
-from fastrec.data.reading.table import HEAD_ROWS, TEXT_CODES, Table
+from fastrec.data.reading.table import HEAD_ROWS, TEXT_CODES, SourceTable
 from fastrec.data.reading.words import TOTAL, any_of, positions_named, roles_of
 
 Row = tuple[int, list[str]]  # the line on which it ends, and its cells
@@ -93,7 +93,7 @@ class Grid:
             return Shape(above, above, [f"#{n + 1}" for n in range(len(header))], rows[at:])
         return Shape(line, above, header, body)
 
-    def table(self, shape: Shape) -> Table:
+    def table(self, shape: Shape) -> SourceTable:
         """The rows as a table that is loaded one row at a time."""
         left_out = Counter({"titles above the data": shape.titles})
 
@@ -113,7 +113,7 @@ class Grid:
         notes = [] if shape.header else ["each row is a basket, and each item counts as a line"]
         notes += ["the first cell of each row is its number, and no item"] * shape.numbered
         header = shape.header or ["items"]
-        return Table(self.name, header, lambda: shape.head, load, place, notes, left_out)
+        return SourceTable(self.name, header, lambda: shape.head, load, place, notes, left_out)
 
     def _head(self) -> list[Row]:
         head, size = [], 0

@@ -17,7 +17,7 @@ from fastrec.data.reading.lists import Candidate
 from fastrec.data.reading.options import Options
 from fastrec.data.reading.parts import Part, load_parts
 from fastrec.data.reading.sources import Opener
-from fastrec.data.reading.table import Table, column_error, listing
+from fastrec.data.reading.table import SourceTable, column_error, listing
 from fastrec.data.reading.words import key, roles_of
 from fastrec.engine.sparse import offsets_from
 from fastrec.options import option
@@ -44,7 +44,7 @@ class NoLinesError(ValueError):
 class Lines:
     """One table's lines after another's. `chosen` has the name behind each of `columns`."""
 
-    def __init__(self, parts: list[Part], opened: list[Table], options: Options) -> None:
+    def __init__(self, parts: list[Part], opened: list[SourceTable], options: Options) -> None:
         self.parts, self.tables = parts, [table for part in parts for table in part.tables]
         self.options, self.source = options, self.tables[0].name
         self.source += f" and {len(self.tables) - 1} more" if len(self.tables) > 1 else ""
@@ -58,7 +58,7 @@ class Lines:
         self.chosen: dict[str, str] = {}
         self.marks = [(role, each) for role in MARKS for each in _across(parts, role)]
         self.attributes = _across(parts, "attribute")  # the items' categories and brands
-        self.beside: list[Table] = []  # tables that hold no orders, and are not read so far
+        self.beside: list[SourceTable] = []  # tables that hold no orders, and are not read so far
 
     def __len__(self) -> int:
         return int(self.file_offsets[-1])

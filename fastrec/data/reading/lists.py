@@ -15,7 +15,7 @@ from fastrec.data.ids import id_text
 from fastrec.data.limits import check_lines
 from fastrec.data.reading.choice import Positions, names_a_list
 from fastrec.data.reading.column import Column, is_list, list_sizes, matches
-from fastrec.data.reading.table import Table
+from fastrec.data.reading.table import SourceTable
 from fastrec.data.reading.words import any_of, roles_of
 from fastrec.engine import threads
 from fastrec.engine.sparse import offsets_from
@@ -36,7 +36,7 @@ Candidates = dict[str, list[Candidate]]  # for each role, the surest first
 
 
 def one_item_a_line(
-    table: Table, found: Positions, arrays: dict[int, pa.ChunkedArray], separator: str | None
+    table: SourceTable, found: Positions, arrays: dict[int, pa.ChunkedArray], separator: str | None
 ) -> tuple[Candidates, np.ndarray | None]:
     """The encoded arrays, which are used up, and the row behind each line if rows hold several."""
     found, n_rows = dict(found), len(next(iter(arrays.values())))

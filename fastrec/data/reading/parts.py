@@ -16,7 +16,7 @@ from fastrec.data.reading.choice import MARKS, candidates, kind_of, refusal
 from fastrec.data.reading.identifiers import cleaned_ids
 from fastrec.data.reading.lists import Candidates, one_item_a_line
 from fastrec.data.reading.options import Options, named_columns
-from fastrec.data.reading.table import Table, listing, naming_errors
+from fastrec.data.reading.table import SourceTable, listing, naming_errors
 from fastrec.data.reading.words import VALUES, key, positions_named
 from fastrec.engine import threads
 from fastrec.engine.sparse import offsets_from
@@ -26,7 +26,7 @@ _OF_THE_ORDER = ("customer", "time", "clock", "store", "till", "visit")
 
 @dataclass
 class Part:
-    tables: list[Table]
+    tables: list[SourceTable]
     found: Candidates
     row_offsets: np.ndarray  # of each table
     rows: np.ndarray | None  # the row behind each line, if they differ
@@ -45,14 +45,14 @@ class Part:
 
 
 def load_parts(
-    tables: list[Table], options: Options, carts: bool, notes: list[str]
-) -> tuple[list[Part], list[Table]]:
+    tables: list[SourceTable], options: Options, carts: bool, notes: list[str]
+) -> tuple[list[Part], list[SourceTable]]:
     """The tables of lines, loaded, and the tables of products, customers and so on beside them."""
     groups = [list(group) for _, group in groupby(tables, lambda table: table.header)]
     kinds = [kind_of(_sampled(group), options) for group in groups]
     if carts or "lines" not in kinds:
         kinds = ["lines"] * len(groups)
-    of_kind: dict[str, list[Table]] = defaultdict(list)
+    of_kind: dict[str, list[SourceTable]] = defaultdict(list)
     for kind, group in zip(kinds, groups, strict=True):
         of_kind[kind] += group
     lines, orders = of_kind["lines"], of_kind["orders"]
@@ -69,16 +69,16 @@ def load_parts(
     return parts, of_kind["other"]
 
 
-def titles(tables: list[Table]) -> str:
+def titles(tables: list[SourceTable]) -> str:
     return listing((table.name.rpartition("/")[2] for table in tables), 10)
 
 
-def _sampled(group: list[Table]) -> Table:
+def _sampled(group: list[SourceTable]) -> SourceTable:
     return next((table for table in group if table.head), group[0])
 
 
 def _load(
-    tables: list[Table], options: Options, optional: set[str], carts: bool, need: str
+    tables: list[SourceTable], options: Options, optional: set[str], carts: bool, need: str
 ) -> Iterator[Part]:
     """A table may lack the named columns for the roles in `optional`."""
     for header, alike in groupby(tables, lambda table: table.header):
@@ -108,7 +108,7 @@ def _load(
             yield Part(list(stacked), lines, offsets, rows)
 
 
-def _arrays(tables: list[Table], at: list[int]) -> list[list[pa.ChunkedArray]]:
+def _arrays(tables: list[SourceTable], at: list[int]) -> list[list[pa.ChunkedArray]]:
     if all(table.is_small for table in tables):
         with suppress(ValueError):  # raised again below: the first file's, in the caller's spelling
             return threads.run(lambda n, _: tables[n].arrays(at), range(len(tables) + 1), None)

@@ -23,7 +23,7 @@ from fastrec.data.reading.dates import looks_like_date
 from fastrec.data.reading.delimited import Dialect
 from fastrec.data.reading.excel import excel_tables
 from fastrec.data.reading.options import Options, named_columns
-from fastrec.data.reading.table import HEAD_ROWS, Table, listing, naming_errors
+from fastrec.data.reading.table import HEAD_ROWS, SourceTable, listing, naming_errors
 from fastrec.data.reading.text import TextFile
 
 _COMPRESSIONS = {
@@ -45,7 +45,7 @@ class Opener:
         self._dialects: list[Dialect] = []
         self._packed_bytes = self._unpacked_bytes = 0
 
-    def tables(self, source: Any) -> list[Table]:
+    def tables(self, source: Any) -> list[SourceTable]:
         if isinstance(source, str | os.PathLike):
             return self._paths(source)
         if hasattr(source, "collect"):  # a lazy frame
@@ -77,7 +77,7 @@ class Opener:
             return [table for part in parts for table in self.tables(part)]
         return [self._rows(parts)]
 
-    def _rows(self, rows: list[Any]) -> Table:
+    def _rows(self, rows: list[Any]) -> SourceTable:
         """Records, baskets, or the rows of a table, as a query returns them."""
         first, head = rows[0], rows[:HEAD_ROWS]
         if not hasattr(first, "__len__"):
@@ -93,7 +93,7 @@ class Opener:
             return typed.frame_table(frame, "the list")
         return typed.records_table("the list", rows)
 
-    def _paths(self, source: str | os.PathLike[str]) -> list[Table]:
+    def _paths(self, source: str | os.PathLike[str]) -> list[SourceTable]:
         tables = []
         paths, others = _listed(source)
         for path in paths:
@@ -118,7 +118,7 @@ class Opener:
                     check_expansion(self._packed_bytes, self._unpacked_bytes, archive)
         return Path(copy.name)
 
-    def _file(self, name: str, path: Path, depth: int = 0) -> list[Table]:
+    def _file(self, name: str, path: Path, depth: int = 0) -> list[SourceTable]:
         check_nesting(depth, name)
         self._packed_bytes += 0 if depth else path.stat().st_size
         with naming_errors(name), path.open("rb") as file:
@@ -140,7 +140,7 @@ class Opener:
                 return self._file(name, self._copy(stream, name, file), depth + 1)
             return [self._text(TextFile(name, path, self.options.get("encoding")))]
 
-    def _zip(self, name: str, path: Path, file: IO[bytes], depth: int) -> list[Table]:
+    def _zip(self, name: str, path: Path, file: IO[bytes], depth: int) -> list[SourceTable]:
         with zipfile.ZipFile(file) as archive:
             if _WORKBOOK_PARTS.intersection(archive.namelist()):
                 return excel_tables(name, path, self.options, self.expect_baskets)
@@ -154,7 +154,7 @@ class Opener:
                     tables += self._file(label, self._copy(stream, name, file), depth + 1)
             return tables
 
-    def _text(self, file: TextFile) -> Table:
+    def _text(self, file: TextFile) -> SourceTable:
         if re.match(r"\s*<(!doctype|html|\?xml|table)|%pdf", file.head, re.IGNORECASE):
             raise ValueError(f"{file.name} is a web page, XML or PDF: export it as CSV or .xlsx")
         if file.head.startswith("```"):
@@ -167,7 +167,7 @@ class Opener:
         return dialect.table(file)
 
 
-def _with_partitions(table: Table, folders: str) -> Table:
+def _with_partitions(table: SourceTable, folders: str) -> SourceTable:
     """With a column for each folder such as status=paid, as Spark and Arrow write them."""
     pairs = re.findall(r"([^/=]+)=([^/]*)", folders.replace("__HIVE_DEFAULT_PARTITION__", ""))
     if not (keys := {name: unquote(value) for name, value in pairs if name not in table.header}):

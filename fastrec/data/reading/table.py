@@ -19,7 +19,7 @@ TEXT_CODES = pa.dictionary(pa.int32(), pa.string())
 
 
 @dataclass(eq=False)
-class Table:
+class SourceTable:
     """A header, and a way to load only the columns that turn out to be needed."""
 
     name: str

@@ -76,6 +76,24 @@ class TextFile:
         with pa.OSFile(str(self.path)) as stream:
             return list(arrow_csv.read_csv(stream, reading, dialect, converting).columns)
 
+    def may_cut_a_cell(self, separator: str) -> bool:
+        """Whether a quoted cell may be open at a line's end beside one of Arrow's block bounds.
+
+        Arrow must then follow every quote from the start, on one core. No cell is open if the
+        line's last quote comes right after text, whatever went before.
+        """
+        if self.is_small or not self.has_quotes or not self.encoding.startswith("utf-8"):
+            return self.has_quotes
+        closed = re.compile(rf'[^"{re.escape(separator)}]"[^"]*$'.encode())
+        for cut in range(MAX_LINE_BYTES, self.path.stat().st_size, MAX_LINE_BYTES):
+            with self.path.open("rb") as file:
+                file.seek(cut - _HEAD_BYTES)
+                before = file.read(_HEAD_BYTES).splitlines(keepends=True)[-2:]
+                near = b"".join([*before, file.readline(MAX_LINE_BYTES)]).splitlines()
+            if len(before) < 2 or not all(map(closed.search, near)):
+                return True
+        return False
+
     def line_array(self, skip: int = 0) -> pa.Array:
         whole = arrow_csv.ParseOptions(delimiter=UNUSED, quote_char=False, ignore_empty_lines=False)
         return self.parse(whole, skip, 1, {0: pa.large_string()})[0].combine_chunks()

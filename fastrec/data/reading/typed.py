@@ -17,7 +17,7 @@ from fastrec.data.ids import EXACT_FLOAT_LIMIT, id_text
 from fastrec.data.limits import MAX_NESTING, check_columns, check_lines, check_nesting
 from fastrec.data.reading.choice import names_a_list
 from fastrec.data.reading.column import is_list, list_sizes
-from fastrec.data.reading.table import HEAD_ROWS, Table
+from fastrec.data.reading.table import HEAD_ROWS, SourceTable
 from fastrec.data.reading.text import TextFile
 from fastrec.data.reading.words import roles_of
 from fastrec.engine.sparse import offsets_from
@@ -27,12 +27,12 @@ _MOST_FIELDS = 500
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
-def arrow_table(name: str, table: pa.Table, unit: str = "row") -> Table:
+def arrow_table(name: str, table: pa.Table, unit: str = "row") -> SourceTable:
     head = table.slice(0, HEAD_ROWS).columns
     return _table(name, table.schema, lambda: head, lambda at: table.select(at).columns, unit)
 
 
-def frame_table(frame: pd.DataFrame, name: str = "the frame") -> Table:
+def frame_table(frame: pd.DataFrame, name: str = "the frame") -> SourceTable:
     check_columns(frame.shape[1], name)
     if levels := [level for level in frame.index.names if level is not None and level not in frame]:
         frame = frame.reset_index(level=levels)
@@ -47,7 +47,7 @@ def frame_table(frame: pd.DataFrame, name: str = "the frame") -> Table:
     return _table(name, schema, lambda: head, lambda at: columns(slice(None), at))
 
 
-def parquet_table(name: str, path: Path) -> Table:
+def parquet_table(name: str, path: Path) -> SourceTable:
     import pyarrow.parquet as pq  # it takes memory that a CSV file has no use for
 
     file = pq.ParquetFile(path)
@@ -66,7 +66,7 @@ def parquet_table(name: str, path: Path) -> Table:
     return _table(name, schema, head, load)
 
 
-def records_table(name: str, records: Iterable[Any], unit: str = "row") -> Table:
+def records_table(name: str, records: Iterable[Any], unit: str = "row") -> SourceTable:
     """Records are mappings, or lists of items."""
     records, batches = iter(records), []
     while batch := list(islice(records, _RECORDS_AT_ONCE)):
@@ -78,7 +78,7 @@ def records_table(name: str, records: Iterable[Any], unit: str = "row") -> Table
     return arrow_table(name, pa.concat_tables(batches, promote_options="permissive"), unit)
 
 
-def json_table(file: TextFile) -> Table:
+def json_table(file: TextFile) -> SourceTable:
     records = chain.from_iterable(map(_unwrapped, _json_documents(file)))
     table = records_table(file.name, records, unit="record")
     table.notes += file.notes
@@ -188,7 +188,7 @@ def _table(
     head: Callable[[], list[pa.Array]],
     fetch: Callable[[list[int]], list[pa.ChunkedArray]],
     unit: str = "row",
-) -> Table:
+) -> SourceTable:
     check_columns(len(schema), name)
     names = schema.names
     leaves = [
@@ -210,7 +210,9 @@ def _table(
         }
         return [loaded[leaves[at]] for at in positions]
 
-    return Table(name, [leaf for _, leaf in leaves], peek, load, lambda row: f"{unit} {row + 1}")
+    return SourceTable(
+        name, [leaf for _, leaf in leaves], peek, load, lambda row: f"{unit} {row + 1}"
+    )
 
 
 def _leaves(name: str, array: pa.Array) -> Iterator[tuple[str, pa.Array]]:
