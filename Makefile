@@ -19,7 +19,7 @@ lint: $(VENV)/group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/stubtest fastrec._kernels.single_baseline
+	$(BIN)/stubtest --mypy-config-file pyproject.toml fastrec._kernels.single_baseline
 
 # A peer that does not install shows as missing in the report.
 bench: $(VENV)/group-bench

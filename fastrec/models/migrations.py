@@ -4,13 +4,11 @@ These work on what a file holds, in which a record is a dict of its fields.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from fastrec.data.ids import Ids
-
-Fields = dict[str, Any]
+from fastrec.models.records import Fields
 
 
 def from_version_1(model: str, catalogue: Fields, learned: Fields) -> tuple[Fields, Fields]:

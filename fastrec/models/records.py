@@ -17,6 +17,7 @@ from fastrec.data.shapes import Shape
 from fastrec.engine.sparse import Csr
 
 Record = TypeVar("Record")
+Fields = dict[str, Any]  # a record as a file holds it
 Rows = np.ndarray | Csr
 
 # A row of item scores for each item: dense, or pruned for a large catalogue.

@@ -17,8 +17,8 @@ from fastrec.data.files import atomic_write
 from fastrec.data.ids import Ids
 from fastrec.engine.sparse import Csr, check
 from fastrec.models.catalogue import Catalogue
-from fastrec.models.migrations import Fields, from_version_1
-from fastrec.models.records import built
+from fastrec.models.migrations import from_version_1
+from fastrec.models.records import Fields, built
 from fastrec.models.registry import MODULES, model_class
 from fastrec.models.settings import Configurable
 

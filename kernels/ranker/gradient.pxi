@@ -5,7 +5,7 @@
 # is the items new to the customer, their repeats, or the unsold. Otherwise repeats, which are far
 # likelier, would decide nearly all that is learned.
 #
-# Needs: core/tiles.
+# Needs: core/tiles, ranker/scales.
 
 cdef enum:
     MOST_SLOTS = 64

@@ -17,7 +17,7 @@ from shops import shop
 import fastrec as fr
 from fastrec.data.ids import Ids
 from fastrec.data.items import ItemTable, TextAttribute
-from fastrec.models.ranker.first_stage import SMALL_CATALOGUE
+from fastrec.models.ranker.examples import SMALL_CATALOGUE
 from fastrec.models.registry import MODULES
 from fastrec.options import OptionError
 from fastrec.serving import batches

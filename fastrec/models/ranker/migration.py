@@ -6,7 +6,6 @@ import numpy as np
 
 from fastrec.engine.products import top_product
 from fastrec.engine.sparse import Csr, add, diagonal, stack
-from fastrec.models.migrations import Fields
 from fastrec.models.ranker.examples import SMALL_CATALOGUE, Examples
 from fastrec.models.ranker.first_stage import FirstStage
 from fastrec.models.ranker.items import UNSOLD
@@ -14,7 +13,7 @@ from fastrec.models.ranker.network import Network
 from fastrec.models.ranker.rivals import Ranker, write_examples
 from fastrec.models.ranker.signals import Signals
 from fastrec.models.ranker.statistics import Statistics
-from fastrec.models.records import built
+from fastrec.models.records import Fields, built
 
 # Version 1 knew its signals by their places alone.
 _TABLES = ("together", "lately together", "partners", "completes", "same customers")

@@ -7,13 +7,12 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.engine.sparse import Csr
+from fastrec.models.base import Scorer
 from fastrec.models.queries import Queries
 from fastrec.models.ranker.first_stage import FirstStage
 from fastrec.models.ranker.signals import Signals
 from fastrec.models.ranker.state import RankerState
 from fastrec.serving.boosts import Bonus
-
-Scorer = Callable[[Queries], native.Scores]
 
 
 class RankerScorer:
