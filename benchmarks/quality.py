@@ -1,7 +1,8 @@
 """Every model on every job: `python benchmarks/quality.py DATA ... [--models NAME ...]`.
 
-splits.py says what DATA can be. The jobs are measured by R@10 on the test baskets. The two e-mails
-are top-10 hits in the next 14 days, over those of the better of two simple rules.
+splits.py says what DATA can be. The jobs are measured by R@10 on the test baskets, of which "all
+but one" takes up to 2,000. The two e-mails are
+top-10 hits in the next 14 days, over those of the better of two simple rules.
 """
 
 import argparse
@@ -9,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from splits import is_next_basket, next_fortnight, splits
+from splits import is_next_basket, next_fortnight, splits, thinned
 
 import fastrec as fr
 from fastrec.evaluation.measure import measure
@@ -43,7 +44,7 @@ def jobs(data, train, test):
     guests = replace(
         test, customer_codes=np.full(len(test), -1, np.int32), customers=test.customers.take([])
     )
-    carts = {"Cart of 2": (test, {"cart_size": 2}), "All but one": (test, {})}
+    carts = {"Cart of 2": (test, {"cart_size": 2}), "All but one": (thinned(test, 2000), {})}
     return carts | found | {"Guest, no cart": (guests, {"cart_size": 0})}
 
 

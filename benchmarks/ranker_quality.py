@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from splits import splits
+from splits import splits, thinned
 
 import fastrec as fr
 from fastrec._kernels import native
@@ -41,9 +41,15 @@ LEFT_OUT = {
 
 
 def recalls(model, train, test):
-    """R@10 for an empty cart, a cart of 2, and all but one."""
-    options = {"metrics": "R@10", "cart_size": [0, 2, None], "confidence": None}
-    return fr.evaluate(model, train, test, fit=False, **options)["R@10"].droplevel("model")
+    """R@10 for an empty cart and a cart of 2 on up to 6,000 baskets, and all but one on 1,500."""
+    cases = {"empty cart": (0, 6000), "cart of 2": (2, 6000), "all but one": (None, 1500)}
+    options = {"metrics": "R@10", "confidence": None, "fit": False}
+    return {
+        name: fr.evaluate(model, train, thinned(test, most), cart_size=size, **options)[
+            "R@10"
+        ].item()
+        for name, (size, most) in cases.items()
+    }
 
 
 def changed(model, **state):
@@ -116,10 +122,12 @@ def ablation(data):
         network = replace(network, hidden=network.hidden * kept, linear=network.linear * kept)
         first_stage = model._state.learned.first_stage and FirstStage.imitating(network, examples)
         without = changed(model, network=network, first_stage=first_stage)
-        rows[name] = recalls(without, train, valid).to_dict()
+        rows[name] = recalls(without, train, valid)
         if train.n_customers:
             options = {"metrics": "R@10", "cart_size": 0, "repeats": "exclude", "fit": False}
-            rows[name]["new for you"] = fr.evaluate(without, train, valid, **options)["R@10"].item()
+            rows[name]["new for you"] = fr.evaluate(
+                without, train, thinned(valid, 6000), **options
+            )["R@10"].item()
     return pd.DataFrame(rows).T.rename_axis("without")
 
 

@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from models import timed
-from splits import splits
+from splits import splits, thinned
 
 import fastrec as fr
 
@@ -23,7 +23,7 @@ def costs(data):
     train, test = splits(data)
     model, fit = timed(lambda: fr.BasketRanker().fit(train))
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**20
-    test = test.take(slice(None, None, len(test) // QUERIES + 1))
+    test = thinned(test, QUERIES)
     lines = test.to_frame().groupby("basket")
     carts = [items[:2] for items in lines["item"].agg(list)]
     customers = lines["customer"].first().tolist()

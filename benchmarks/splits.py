@@ -50,3 +50,8 @@ def next_fortnight(train, test):
     later = later[later.customer.isin(set(earlier.customer))]
     earlier["age"] = (today - earlier.time) / pd.Timedelta(days=1)
     return earlier, later[["customer", "item"]].drop_duplicates()
+
+
+def thinned(baskets, most):
+    """Evenly spaced baskets, for work that costs too much on all."""
+    return baskets.take(slice(None, None, len(baskets) // most + 1))

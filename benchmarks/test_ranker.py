@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 from scipy import sparse
-from splits import splits
+from splits import splits, thinned
 
 import fastrec as fr
 
@@ -20,7 +20,7 @@ def shop():
 
     train, test = splits("products")
     test = test.filter(items=train.items, min_basket_size=3)
-    test = test.take(slice(None, None, len(test) // QUERIES + 1))
+    test = thinned(test, QUERIES)
     entries = np.ones(len(test.item_codes), "f4"), train.items.codes(test.items)[test.item_codes]
     matrix = sparse.csr_array((*entries, test.offsets), (len(test), train.n_items))
     customers = train.customers.codes(test.customers)[test.customer_codes]
