@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 BUILD := pyproject.toml setup.py $(wildcard kernels/*.* kernels/*/*)
 SIZE ?= quick
 
-.PHONY: run install test lint bench sanitize check-install clean
+.PHONY: run install test lint docs bench sanitize check-install clean
 
 run: install ## Huynh's table on Ta-Feng
 	$(BIN)/fastrec reproduce huynh2019
@@ -20,6 +20,9 @@ lint: $(VENV)/group-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/stubtest --mypy-config-file pyproject.toml fastrec._kernels.single_baseline
+
+docs: $(VENV)/group-docs ## the manual and the API reference, as build/docs/index.html
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/docs
 
 # A peer that does not install shows as missing in the report.
 bench: $(VENV)/group-bench
