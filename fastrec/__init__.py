@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 from fastrec.models.registry import MODULES as _MODELS
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported on first use, so that a program pays only for what it calls.
 _HOMES = {
