@@ -42,7 +42,9 @@ def jobs(data, train, test):
         found["New for you"] = test, {"cart_size": 0, "repeats": "exclude"}
         found["Buy again"] = test, {"cart_size": 0, "repeats": "only"}
     guests = replace(
-        test, customer_codes=np.full(len(test), -1, np.int32), customers=test.customers.take([])
+        test,
+        customer_codes=np.full(len(test), -1, np.int32),
+        customer_ids=test.customer_ids.take([]),
     )
     carts = {"Cart of 2": (test, {"cart_size": 2}), "All but one": (thinned(test, 2000), {})}
     return carts | found | {"Guest, no cart": (guests, {"cart_size": 0})}

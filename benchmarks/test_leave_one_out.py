@@ -16,8 +16,8 @@ def numpy_metrics(model, test):
     history = model.catalogue.log_history().to_scipy()
     shares = sparse.diags(history.sum(1) ** np.float32(-0.7)) @ history
     share = model.catalogue.popularity / model.catalogue.popularity.sum()
-    items = model.catalogue.items.codes(test.items)[test.item_codes]
-    customers = model.catalogue.customers.codes(test.customers)[test.customer_codes]
+    items = model.catalogue.items.codes(test.item_ids)[test.item_codes]
+    customers = model.catalogue.customers.codes(test.customer_ids)[test.customer_codes]
     basket = np.repeat(np.arange(len(test)), test.sizes)
 
     def ranks(scores, targets):

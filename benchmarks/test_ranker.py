@@ -21,9 +21,12 @@ def shop():
     train, test = splits("products")
     test = test.filter(items=train.items, min_basket_size=3)
     test = thinned(test, QUERIES)
-    entries = np.ones(len(test.item_codes), "f4"), train.items.codes(test.items)[test.item_codes]
+    entries = (
+        np.ones(len(test.item_codes), "f4"),
+        train.item_ids.codes(test.item_ids)[test.item_codes],
+    )
     matrix = sparse.csr_array((*entries, test.offsets), (len(test), train.n_items))
-    customers = train.customers.codes(test.customers)[test.customer_codes]
+    customers = train.customer_ids.codes(test.customer_ids)[test.customer_codes]
     return train, *split_carts(matrix, 2), customers
 
 
@@ -45,8 +48,8 @@ def asker(model, count, at_once):
         steps = [slice(count)] if at_once else [slice(q, q + 1) for q in range(count)]
         queries = [(carts[step], customers[step]) for step in steps]
         return lambda: np.vstack([model.top_ten(*query) for query in queries])
-    ids = train.items.values[carts.indices].reshape(-1, 2)[:count].tolist()
-    who = np.append(train.customers.values, None)[customers[:count]].tolist()
+    ids = train.items[carts.indices].reshape(-1, 2)[:count].tolist()
+    who = np.append(train.customers, None)[customers[:count]].tolist()
     if at_once:
         return lambda: model.recommend_batch(ids, who)["item"]
     return lambda: [
@@ -57,7 +60,7 @@ def asker(model, count, at_once):
 def like_quality(ours, theirs):
     train, _, hidden, _ = shop()
     hidden, recalls = hidden[: len(theirs)], []
-    for lists in (train.items.codes(ours), theirs.ravel()):
+    for lists in (train.item_ids.codes(ours), theirs.ravel()):
         hits = hidden[np.arange(len(theirs)).repeat(10), lists].reshape(-1, 10).sum(axis=1)
         recalls.append(100 * np.mean(hits / hidden.sum(axis=1)))
     assert recalls[0] >= 0.9 * recalls[1]

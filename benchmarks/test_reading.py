@@ -79,7 +79,7 @@ def test_many_small_files(race, case, tmp_path):
 @pytest.mark.race(peers=["pandas"], quick=[5], large=[50], threaded=False)
 def test_a_basket_a_line(race, case, tmp_path):
     baskets = fr.datasets.ta_feng(item="product")
-    items = np.split(baskets.items.values[baskets.item_codes], baskets.offsets[1:-1])
+    items = np.split(baskets.items[baskets.item_codes], baskets.offsets[1:-1])
     lines = "".join(",".join(basket) + "\n" for basket in items)
 
     def with_pandas(paths):

@@ -20,8 +20,8 @@ from fastrec.engine.connection import private_environment
 from fastrec.serving import batches
 
 SHOP = fr.datasets.synthetic(customers=8000, items=1500, lines=150_000, guests=0.05)
-CUSTOMERS = SHOP.customers.values[:200].tolist()
-CARTS = [[item] for item in SHOP.items.values[:200].tolist()]
+CUSTOMERS = SHOP.customers[:200].tolist()
+CARTS = [[item] for item in SHOP.items[:200].tolist()]
 TIMES = ["fit (s)", "score (s)"]
 
 
@@ -118,7 +118,7 @@ def test_partitioned_parquet(address, on_cluster, spread_functions, tmp_path, mo
 def test_shop_rules(address, tmp_path):
     baskets = SHOP.take(slice(2000))
     prices = 1.0 + np.arange(baskets.n_items) % 5
-    table = ItemTable(baskets.items, None, {"price": prices})
+    table = ItemTable(baskets.item_ids, None, {"price": prices})
     model = fr.BasketRanker().fit(replace(baskets, item_table=table))
     rules = {"where_not": {"price": 5}, "max_per": {"price": 3}, "boost": "price"}
     rules["candidates"] = model.item_set(model.items[::2])

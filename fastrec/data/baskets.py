@@ -42,8 +42,8 @@ class Baskets:
     item_codes: np.ndarray
     counts: np.ndarray
     customer_codes: np.ndarray
-    items: Ids
-    customers: Ids
+    item_ids: Ids
+    customer_ids: Ids
     basket_ids: np.ndarray
     times: np.ndarray | None = None
     names: np.ndarray | None = None
@@ -63,13 +63,23 @@ class Baskets:
         return len(self.offsets) - 1
 
     @property
+    def items(self) -> np.ndarray:
+        """The ids of the items that occur, as a read-only array."""
+        return self.item_ids.values
+
+    @property
+    def customers(self) -> np.ndarray:
+        """The ids of the customers that occur, as a read-only array."""
+        return self.customer_ids.values
+
+    @property
     def n_customers(self) -> int:
         """Known customers: guests are not counted."""
-        return len(self.customers)
+        return len(self.customer_ids)
 
     @property
     def n_items(self) -> int:
-        return len(self.items)
+        return len(self.item_ids)
 
     @property
     def n_lines(self) -> int:
@@ -140,9 +150,9 @@ class Baskets:
         check_whole("min_item_buyers", min_item_buyers, 0, _MAX_COUNT)
         check_whole("min_basket_size", min_basket_size, 0, _MAX_COUNT)
         check_whole("min_customer_baskets", min_customer_baskets, 0, _MAX_COUNT)
-        known = self.items
+        known = self.item_ids
         if self.item_table is not None:
-            known = self.item_table.starting_with(ItemTable(self.items)).ids
+            known = self.item_table.starting_with(ItemTable(self.item_ids)).ids
         unwanted = np.zeros(len(known), dtype=bool)
         if items is not None:
             unwanted |= ~known.mask(items)
@@ -150,11 +160,11 @@ class Baskets:
             unwanted |= items_to_drop(known, drop_items)
         keep = np.ones(len(self), dtype=bool)
         if drop_customers is not None:
-            dropped = customers_to_drop(self.customers, drop_customers)
+            dropped = customers_to_drop(self.customer_ids, drop_customers)
             keep &= ~np.append(dropped, False)[self.customer_codes]
             unwanted |= known.mask(self._items_only_in(~keep))
         if customers is not None:
-            keep &= np.append(self.customers.mask(customers), False)[self.customer_codes]
+            keep &= np.append(self.customer_ids.mask(customers), False)[self.customer_codes]
         if since is not None:
             keep &= self._known_times("since") >= _moment(since, "since")
         if until is not None:
@@ -162,7 +172,7 @@ class Baskets:
 
         result = self._where(keep)._without(known.take(unwanted))
         if min_item_buyers > 1:
-            result = result._without(result.items.take(result._buyers() < min_item_buyers))
+            result = result._without(result.item_ids.take(result._buyers() < min_item_buyers))
         keep = result.sizes >= min_basket_size
         if max_basket_size is not None:
             check_whole("max_basket_size", max_basket_size, 0, _MAX_COUNT)
@@ -178,14 +188,14 @@ class Baskets:
         import pandas as pd
 
         rows = np.repeat(np.arange(len(self)), self.sizes)
-        customers = pd.Series(self.customers.values)
+        customers = pd.Series(self.customers)
         if customers.dtype == np.int64 and (self.customer_codes < 0).any():
             customers = customers.astype("Int64")  # NaN would turn long ids into inexact floats
         return pd.DataFrame(
             {
                 "basket": self.basket_ids[rows],
                 "customer": customers.array.take(self.customer_codes[rows], allow_fill=True),
-                "item": self.items.values[self.item_codes],
+                "item": self.items[self.item_codes],
                 "time": np.datetime64("NaT", "s") if self.times is None else self.times[rows],
                 "count": self.counts,
             }
@@ -206,8 +216,8 @@ class Baskets:
             item_codes=item_codes,
             counts=counts,
             customer_codes=customer_codes,
-            items=self.items.take(sold),
-            customers=self.customers.take(seen),
+            item_ids=self.item_ids.take(sold),
+            customer_ids=self.customer_ids.take(seen),
             basket_ids=self.basket_ids[rows],
             times=None if self.times is None else self.times[rows],
             names=None if self.names is None else self.names[sold],
@@ -222,7 +232,7 @@ class Baskets:
         """Left in the item table, these items would pass for unsold ones, and might be offered."""
         if not len(items):
             return self
-        keep = ~self.items.mask(items)[self.item_codes]
+        keep = ~self.item_ids.mask(items)[self.item_codes]
         sizes = np.add.reduceat(keep, self.offsets[:-1], dtype=np.int32)
         rows = np.flatnonzero(sizes)
         result = self._derive(
@@ -235,7 +245,7 @@ class Baskets:
     def _items_only_in(self, chosen: np.ndarray) -> Ids:
         """The items that are in no basket outside a mask."""
         elsewhere = self.item_codes[np.repeat(~chosen, self.sizes)]
-        return self.items.take(np.bincount(elsewhere, minlength=self.n_items) == 0)
+        return self.item_ids.take(np.bincount(elsewhere, minlength=self.n_items) == 0)
 
     def _buyers(self) -> np.ndarray:
         own_row = self.n_customers + np.arange(len(self), dtype=np.int32)

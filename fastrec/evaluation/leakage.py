@@ -69,7 +69,7 @@ def _item_lines(catalogue: Catalogue, train: Baskets, test: Baskets) -> _Counts:
     """The lines of each of the model's items, and last those of all the items that it lacks."""
     width = len(catalogue.items) + 1
     train_lines, test_lines = (
-        np.bincount(catalogue.items.codes(each.items) % width, lines_sold(each), width)
+        np.bincount(catalogue.items.codes(each.item_ids) % width, lines_sold(each), width)
         for each in (train, test)
     )
     return _Counts(np.append(catalogue.popularity, np.float32(0)), train_lines, test_lines)
@@ -81,12 +81,14 @@ def _history_checksums(catalogue: Catalogue, train: Baskets, test: Baskets) -> _
     weights[-1] = 0  # for the items that the model lacks
 
     def checksums(baskets: Baskets) -> np.ndarray:
-        lines = weights[catalogue.items.codes(baskets.items)][baskets.item_codes] * baskets.counts
-        owners = np.append(test.customers.codes(baskets.customers), -1)[baskets.customer_codes]
+        own_weights = weights[catalogue.items.codes(baskets.item_ids)]
+        lines = own_weights[baskets.item_codes] * baskets.counts
+        in_test = np.append(test.customer_ids.codes(baskets.customer_ids), -1)
+        owners = in_test[baskets.customer_codes]
         by_basket = np.add.reduceat(lines, baskets.offsets[:-1])
         return np.bincount(owners + 1, by_basket, test.n_customers + 1)[1:]
 
-    own = take_rows(catalogue.history, catalogue.customers.codes(test.customers))
+    own = take_rows(catalogue.history, catalogue.customers.codes(test.customer_ids))
     known = np.bincount(own.row_of_entries(), weights[own.columns] * own.values, own.height)
     return _Counts(known, checksums(train), checksums(test))
 

@@ -33,7 +33,7 @@ class TestSet:
         self.train, self.baskets, self.seed = train, test, seed
         self.sizes = test.sizes
         self.basket_of = np.repeat(np.arange(len(test)), self.sizes)
-        self._item_in_train = train.items.codes(test.items)
+        self._item_in_train = train.item_ids.codes(test.item_ids)
         lines = lines_sold(train)
         self._lines = np.append(lines, 0)[self._item_in_train]
         self.share = (self._lines / lines.sum()).take(test.item_codes)
@@ -80,7 +80,7 @@ class TestSet:
 
     @cached_property
     def _customer_in_train(self) -> np.ndarray:
-        codes = self.train.customers.codes(self.baskets.customers)
+        codes = self.train.customer_ids.codes(self.baskets.customer_ids)
         return np.append(codes, -1)[self.baskets.customer_codes]
 
     @cached_property

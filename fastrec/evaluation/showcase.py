@@ -44,7 +44,7 @@ def showcase_of(
     for basket in np.random.default_rng(test.seed).permutation(counted)[:_SAMPLES]:
         entries, codes = slice(*baskets.offsets[basket : basket + 2]), lists[basket]
         bought, is_hidden = (
-            baskets.items.values[baskets.item_codes[entries]],
+            baskets.items[baskets.item_codes[entries]],
             hidden.targets[entries],
         )
         parts = bought[~is_hidden], items[codes[codes >= 0]], bought[is_hidden]
@@ -61,7 +61,7 @@ def _prices(baskets: Baskets) -> np.ndarray:
     if table is None or isinstance(prices := table.attributes.get("price"), TextAttribute | None):
         return np.zeros(baskets.n_items)
     prices = np.where(np.isfinite(prices) & (prices > 0), prices, 0)
-    return np.append(prices, 0)[table.ids.codes(baskets.items)]
+    return np.append(prices, 0)[table.ids.codes(baskets.item_ids)]
 
 
 def combined(periods: Sequence[Showcase]) -> Showcase:

@@ -20,8 +20,8 @@ class TargetRanker:
 
     def __init__(self, model: Model, baskets: Baskets) -> None:
         self.model, self._offsets = model, baskets.offsets
-        self._codes = model.catalogue.items.codes(baskets.items).take(baskets.item_codes)
-        customers = np.append(model.catalogue.customers.codes(baskets.customers), np.int32(-1))
+        self._codes = model.catalogue.items.codes(baskets.item_ids).take(baskets.item_codes)
+        customers = np.append(model.catalogue.customers.codes(baskets.customer_ids), np.int32(-1))
         self._customers = customers[baskets.customer_codes]
         keys = self._customers.astype(np.int64) << 32 | np.arange(len(baskets))
         self._order = np.sort(keys).astype(np.int32)

@@ -363,7 +363,7 @@ class Model(Configurable, Generic[State]):
         """
         check_baskets("baskets", baskets)
         catalogue, learned, *_ = self._state
-        labels = catalogue.items.codes(baskets.items)
+        labels = catalogue.items.codes(baskets.item_ids)
         table, n_items = catalogue.item_table, len(catalogue.items)
         visits = Visits.of(baskets, labels, n_items, table, self.threads)
         described = self._describe(learned, visits)

@@ -60,7 +60,7 @@ class Catalogue:
         lines, last_sold = lines_of(baskets).totals(days_of(baskets), threads)
         order = np.argsort(-lines, kind="stable")
         names = None if baskets.names is None else baskets.names[order].astype(object)
-        table = ItemTable(baskets.items.take(order), names)
+        table = ItemTable(baskets.item_ids.take(order), names)
         if baskets.item_table is not None:
             table = baskets.item_table.starting_with(table)
         n_items = len(table if with_unsold else order)
@@ -70,7 +70,7 @@ class Catalogue:
         if visits.days is not None:
             idle_days = last_sold.max() - last_sold[order]
             idle_days = np.pad(idle_days, unsold, constant_values=_NEVER_SOLD)
-        customers, history = baskets.customers, visits.history
+        customers, history = baskets.customer_ids, visits.history
         stores, kept = UsualStores.of(baskets), KeptBaskets.of(visits.baskets)
         return cls(table, popularity, idle_days, customers, history, stores, kept), visits
 

@@ -22,7 +22,7 @@ def merge_customers(
     replace: bool,
 ) -> tuple[Catalogue, Record]:
     """The catalogue and the learned state with more customers, whose rows are in `described`."""
-    customers = baskets.customers
+    customers = baskets.customer_ids
     if not len(customers):
         raise ValueError(
             f"these baskets name no customer: say which column does, with {option('customer')}"

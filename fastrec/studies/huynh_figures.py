@@ -27,8 +27,8 @@ def draw(test: TestSet, grid: pd.DataFrame) -> dict[str, Figure]:
 
 
 def _targets(test: TestSet, hidden: Hidden, which: str) -> Figure:
-    by_popularity = test.train.items.take(np.argsort(-lines_sold(test.train), kind="stable"))
-    places = by_popularity.codes(test.baskets.items)[test.baskets.item_codes[hidden.targets]]
+    by_popularity = test.train.item_ids.take(np.argsort(-lines_sold(test.train), kind="stable"))
+    places = by_popularity.codes(test.baskets.item_ids)[test.baskets.item_codes[hidden.targets]]
     counts = np.bincount(places[places >= 0], minlength=len(by_popularity))
     figure = canvas()
     axes = figure.add_subplot(xlabel="Item, from the most popular in training to the least")

@@ -106,7 +106,7 @@ def prepare(baskets: Baskets) -> Baskets:
     """Drop rare and ubiquitous items, then baskets of one item, then customers under 3 baskets."""
     ubiquitous = np.bincount(baskets.item_codes) > 0.05 * len(baskets)
     kept = baskets.filter(
-        drop_items=baskets.items.values[ubiquitous],
+        drop_items=baskets.items[ubiquitous],
         min_item_buyers=10,
         min_basket_size=2,
         min_customer_baskets=3,

@@ -18,8 +18,8 @@ def contents():
     """Baskets as a list of (customer, items)."""
 
     def listed(baskets):
-        customers = [*baskets.customers, None]
-        items = baskets.items.values[baskets.item_codes].tolist()
+        customers = [*baskets.customer_ids, None]
+        items = baskets.items[baskets.item_codes].tolist()
         bounds = zip(baskets.customer_codes, baskets.offsets, baskets.offsets[1:], strict=False)
         return [(customers[code], items[start:stop]) for code, start, stop in bounds]
 

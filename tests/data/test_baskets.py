@@ -8,6 +8,7 @@ import pytest
 from fastrec.data.datasets import synthetic
 from fastrec.data.grouping import group_pairs
 from fastrec.data.reading import read
+from fastrec.models.baselines import Popularity
 
 
 @pytest.fixture(scope="module")
@@ -118,3 +119,16 @@ def test_a_frame_reads_back_the_same(shop, tmp_path):
     assert read(tmp_path / "out.csv").to_frame().to_csv() == frame.to_csv()
     bare = read([["a", "b", "a"], ["c"]]).to_frame()
     assert read(bare).to_frame().to_csv() == bare.to_csv()
+
+
+@pytest.mark.parametrize("ids", [[7, 30, 100], ["007", "jam", "tea"]])
+@pytest.mark.parametrize("name", ["items", "customers"])
+def test_ids_are_an_array_as_a_model_s_are(name, ids):
+    baskets = read(pd.DataFrame({"basket": [1, 2, 3], "customer": ids, "item": ids}))
+    own, models = getattr(baskets, name), getattr(Popularity().fit(baskets), name)
+    assert (type(own), own.dtype) == (np.ndarray, models.dtype)
+    assert own.tolist() == models.tolist() == ids
+    assert (own[0], own[1:].tolist(), (own == ids[1]).tolist()) == (ids[0], ids[1:], [0, 1, 0])
+    assert len(baskets.filter(**{name: own[:2]})) == 2
+    with pytest.raises(ValueError, match="read-only"):
+        own[0] = ids[1]

@@ -54,9 +54,9 @@ def test_any_spelling_finds_the_person(stored, spelling):
 
 def test_all_the_spellings_in_one_file_go_together():
     baskets = shop(("a", "ab"), ("b", "bc"), ("c", "cd"), ("d", "de"))
-    baskets = replace(baskets, customers=Ids(["7", "7.0", "007", "zoë"]))
+    baskets = replace(baskets, customer_ids=Ids(["7", "7.0", "007", "zoë"]))
     assert list(baskets.filter(drop_customers=[7, "zoe\u0308"]).customers) == ["007"]
-    baskets = replace(baskets, customers=Ids(["Ann@Shop.org", "ann@shop.org", "bob", "Bob"]))
+    baskets = replace(baskets, customer_ids=Ids(["Ann@Shop.org", "ann@shop.org", "bob", "Bob"]))
     assert list(baskets.filter(drop_customers=["ANN@SHOP.ORG", "bob"]).customers) == ["Bob"]
 
 

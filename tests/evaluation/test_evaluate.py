@@ -17,7 +17,7 @@ SEGMENTS = ["all", "repeat items", "new items", "known customers", "guests"]
 
 def listed(baskets, mask=None):
     """Each basket's (customer, items), or only the items under a mask over its entries."""
-    items, customers = baskets.items.values[baskets.item_codes], [*baskets.customers, None]
+    items, customers = baskets.items[baskets.item_codes], [*baskets.customer_ids, None]
     mask = np.ones(len(items), bool) if mask is None else mask
     bounds = zip(baskets.customer_codes, baskets.offsets, baskets.offsets[1:], strict=False)
     return [(customers[code], items[a:b][mask[a:b]].tolist()) for code, a, b in bounds]
@@ -135,8 +135,8 @@ def assert_row(row, expected):
 
 def test_the_shop_has_the_awkward_cases(shop):
     train, test = shop
-    assert (train.items.codes(test.items) < 0).any()
-    assert (train.customers.codes(test.customers) < 0).any()
+    assert (train.item_ids.codes(test.item_ids) < 0).any()
+    assert (train.customer_ids.codes(test.customer_ids) < 0).any()
     assert (test.customer_codes < 0).any()
     assert {1, 2, 3, 4} <= set(test.sizes)
 

@@ -11,9 +11,9 @@ from fastrec.evaluation.measure import measure_plan
 from fastrec.evaluation.plan import Plan
 
 SHOP = fr.datasets.synthetic(customers=60, items=40, lines=3000, guests=0.2, seed=1)
-PRICES = {item: np.nan if item % 7 == 0 else 1.5 * item for item in SHOP.items}
+PRICES = {item: np.nan if item % 7 == 0 else 1.5 * item for item in SHOP.items.tolist()}
 PRICED = replace(
-    SHOP, item_table=ItemTable(SHOP.items, None, {"price": np.array([*PRICES.values()])})
+    SHOP, item_table=ItemTable(SHOP.item_ids, None, {"price": np.array([*PRICES.values()])})
 )
 
 

@@ -12,7 +12,7 @@ from fastrec.models.catalogue import Catalogue
 from fastrec.models.tuples import TupleSampler, positive_pmi
 
 TRAIN = fr.datasets.synthetic(customers=80, items=40, lines=2000, guests=0.1)
-CUSTOMER = TRAIN.customers.values[3].item()
+CUSTOMER = TRAIN.customers[3].item()
 PLACES = [1, 7, 20]
 
 

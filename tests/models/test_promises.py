@@ -35,8 +35,8 @@ MODELS = {
 PRUNED = ["together", "bipartite walk", "hybrid", "walk", "ranker"]
 TRAIN = fr.datasets.synthetic(customers=300, items=130, lines=9000, guests=0.1, seed=1)
 RNG = np.random.default_rng(0)
-CARTS = [RNG.choice(TRAIN.items.values, size).tolist() for size in RNG.integers(0, 25, 120) // 2]
-KNOWN = TRAIN.customers.values.tolist()
+CARTS = [RNG.choice(TRAIN.items, size).tolist() for size in RNG.integers(0, 25, 120) // 2]
+KNOWN = TRAIN.customers.tolist()
 CUSTOMERS = [KNOWN[at] if at % 4 else None for at in range(len(CARTS))]
 
 

@@ -43,7 +43,7 @@ def described(baskets, products):
 def grocer(items):
     """Its table lacks five sold items, and has five unsold ones."""
     baskets = fr.datasets.synthetic(customers=300, items=items, lines=30 * items, seed=3)
-    ids = [*baskets.items.values[5:], *range(10**6, 10**6 + 5)]
+    ids = [*baskets.items[5:], *range(10**6, 10**6 + 5)]
     draw = np.random.default_rng(0).choice
     columns = {
         "category": draw([*"abcdefghijkl", None], len(ids)),

@@ -10,9 +10,9 @@ import fastrec as fr
 
 TRAIN, TEST = fr.datasets.synthetic(customers=1500, items=9000, lines=90_000, guests=0.1).split()
 RNG = np.random.default_rng(0)
-CARTS = [RNG.choice(TRAIN.items.values, size).tolist() for size in RNG.integers(0, 4, 60)]
-CUSTOMERS = [each if at % 4 else None for at, each in enumerate(TRAIN.customers.values[:60])]
-STOCK = RNG.choice(TRAIN.items.values, 3000, replace=False).tolist()
+CARTS = [RNG.choice(TRAIN.items, size).tolist() for size in RNG.integers(0, 4, 60)]
+CUSTOMERS = [each if at % 4 else None for at, each in enumerate(TRAIN.customers[:60])]
+STOCK = RNG.choice(TRAIN.items, 3000, replace=False).tolist()
 FILTERS = [{}, {"repeats": "exclude"}, {"candidates": STOCK}, {"candidates": STOCK[:400]}]
 
 

@@ -69,8 +69,8 @@ def _recent_carts(baskets: Any, seed: int) -> tuple[list[tuple[Any]], list[Any]]
 
     recent = baskets.take(slice(None, -_SAMPLED_CARTS - 1, -1))
     picked = recent.offsets[:-1] + np.random.default_rng(seed).integers(recent.sizes)
-    items = recent.items.values[recent.item_codes[picked]].tolist()
-    customers = [*recent.customers, None]
+    items = recent.items[recent.item_codes[picked]].tolist()
+    customers = [*recent.customer_ids, None]
     return [(item,) for item in items], [customers[code] for code in recent.customer_codes]
 
 

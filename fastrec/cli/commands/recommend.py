@@ -148,7 +148,7 @@ def _with_history(model: Any, history: Path, replace: bool, reading: ReadOptions
     baskets = fastrec.read(history, **reading.given())
     model = model.with_history(baskets, replace)
     note(f"history: {summary(baskets)}")
-    note_unknown_items(model, baskets.items, str(history))
+    note_unknown_items(model, baskets.item_ids, str(history))
     return model
 
 

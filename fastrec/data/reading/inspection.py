@@ -56,10 +56,10 @@ def inspect(source: Any, top: int = 10, **options: Unpack[Options]) -> Inspectio
     baskets = reading.baskets
     sold = np.bincount(baskets.item_codes, minlength=baskets.n_items)
     ranked = np.argsort(-sold, kind="stable")
-    table = ItemTable(baskets.items, baskets.names)
+    table = ItemTable(baskets.item_ids, baskets.names)
     if baskets.item_table is not None:
         table = baskets.item_table.starting_with(table)
-    items = baskets.items.values[ranked].tolist()
+    items = baskets.items[ranked].tolist()
     labels, counts = table.labels[ranked], sold[ranked].tolist()
     rows = [
         (at + 1, items[at], labels[at] or None, n, n / len(baskets))
@@ -114,7 +114,7 @@ def _case_twins(items: list[Any]) -> Finding:
 
 
 def _several_descriptions(reading: Reading) -> Finding | None:
-    items, lines = reading.baskets.items.values, reading.lines
+    items, lines = reading.baskets.items, reading.lines
     if (column := lines.columns.get("name")) is None:
         return None
     offsets, codes, _ = descriptions(reading.item_codes, len(items), column.codes[lines.keep])
@@ -140,7 +140,7 @@ def _huge_baskets(baskets: Baskets) -> Finding:
 
 def _dominant_customers(baskets: Baskets) -> Finding:
     visits = np.bincount(baskets.customer_codes + 1, minlength=baskets.n_customers + 1)[1:]
-    usual, ids = np.median(visits) if len(visits) else 0, baskets.customers.values
+    usual, ids = np.median(visits) if len(visits) else 0, baskets.customers
     codes = np.flatnonzero((visits > len(baskets) / 20) & (visits > 20 * usual))
     examples = (f"{ids[code]}: {visits[code]:,} baskets" for code in codes)
     message = "customers have a large share of the baskets; list them as guests if they are tills"

@@ -99,7 +99,7 @@ def read_in_full(source: Any, options: Options) -> Reading:
                 lines.leave_out(late, f"after {option('until', until)}")
                 reading = _assemble(lines, runs, statuses)
 
-    items = reading.baskets.items
+    items = reading.baskets.item_ids
     table = products.item_table(listed, lines, reading.item_codes, items, not_for_sale)
     if lines.beside:
         lines.notes.append(f"not read, as they hold no orders: {titles(lines.beside)}")
@@ -179,8 +179,8 @@ def _assemble(lines: Lines, runs: Runs, statuses: Statuses) -> Reading:
         item_codes=entries,
         counts=counts,
         customer_codes=customer_codes[order],
-        items=items,
-        customers=customers,
+        item_ids=items,
+        customer_ids=customers,
         basket_ids=_basket_ids(lines, runs.order[first[order]]),
         times=times,
         names=item_names(lines, item_codes, len(items)),

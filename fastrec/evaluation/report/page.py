@@ -36,7 +36,7 @@ def render(
     It holds no id of the baskets' customers, nor of those `erased` from them. The reading's file
     names, column names and notes may hold one anywhere, so they are not on the page at all.
     """
-    censor = Censor([*baskets.customers, *erased])
+    censor = Censor([*baskets.customer_ids, *erased])
     jobs = jobs_of(measured, backtest, n, baselines)
     shown = {item for job in jobs if job.result for item in job.result.items_shown()}
     environment = jinja2.Environment(
@@ -71,7 +71,7 @@ def render(
 
 def _labels(baskets: Baskets, items: set[ItemId], censor: Censor) -> dict[ItemId, str]:
     """Each item's label, or else its id. Those that share a label get their ids too."""
-    table = ItemTable(baskets.items, baskets.names)
+    table = ItemTable(baskets.item_ids, baskets.names)
     if baskets.item_table is not None:
         table = baskets.item_table.starting_with(table)
     labels = {item: table.labels[table.ids.code(item)] for item in items}
