@@ -17,7 +17,10 @@ INTEGERS = (int, np.integer)
 
 
 def whole_number(value: Any, name: str, least: int = 0) -> int:
+    """`value` as an int. Tuners and data frames hand over whole numbers as floats, such as 5.0."""
     if type(value) is not int or not least <= value <= sys.maxsize:  # spares one query the call
+        if isinstance(value, float | np.floating) and value.is_integer():
+            value = int(value)
         check_whole(name, value, least, sys.maxsize)
     return int(value)
 
@@ -52,6 +55,8 @@ def id_array(ids: Any, name: str) -> np.ndarray:
     array = np.asarray(list(ids) if isinstance(ids, set | frozenset) else ids)
     if array.ndim > 1:
         raise ValueError(f"{name} must be one id or a flat list, not of shape {array.shape}")
+    if array.dtype.kind == "f" and (array == np.trunc(array)).all():
+        array = array.astype(np.float64).clip(-(2**62), 2**62).astype(np.int64)
     if array.size and array.dtype.kind not in "iu":
         raise IndexError(f"{name} must be whole numbers, not {ids!r:.60}")
     if array.dtype == np.uint64:

@@ -108,7 +108,7 @@ def test_bad_settings_are_named(likes, settings, error):
 
 def test_bad_ids_and_factors(likes):
     model = fitted(likes)
-    for user in (120, -121, 2**40, 1.0, "3"):
+    for user in (120, -121, 2**40, 1.5, "3"):
         with pytest.raises(IndexError, match="userid"):
             model.recommend(user, likes[3])
     with pytest.raises(ValueError, match="120 rows for 1 ids"):

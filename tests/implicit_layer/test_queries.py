@@ -181,8 +181,7 @@ def test_an_edited_similarity_is_served_at_once(likes, users):
 
 def test_what_is_not_covered_says_so():
     for use in [
-        implicit.bpr.BayesianPersonalizedRanking,
-        implicit.lmf.LogisticMatrixFactorization,
+        implicit.gpu.bpr.BayesianPersonalizedRanking,
         implicit.approximate_als.FaissAlternatingLeastSquares,
         implicit.gpu.als.AlternatingLeastSquares,
         implicit.als.AlternatingLeastSquares().to_gpu,

@@ -1,5 +1,5 @@
 """Not covered."""
 
-from fastrec.implicit.bpr import BayesianPersonalizedRanking
+from fastrec.implicit._uncovered import refusing_class
 
-__all__ = ["BayesianPersonalizedRanking"]
+BayesianPersonalizedRanking = refusing_class("BayesianPersonalizedRanking", "the GPU")
