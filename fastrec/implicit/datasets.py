@@ -1,5 +1,0 @@
-"""Not covered."""
-
-from fastrec.implicit._uncovered import not_covered
-
-raise ImportError(not_covered("implicit.datasets"))

@@ -1,0 +1,1 @@
+"""The example data sets of `implicit`, from the same files. Reading them needs h5py."""
