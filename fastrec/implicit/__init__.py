@@ -2,6 +2,7 @@
 
 from fastrec.implicit import (
     als,
+    ann,
     approximate_als,
     bpr,
     cpu,
@@ -19,6 +20,7 @@ __version__ = "0.7.3"
 __all__ = [
     "__version__",
     "als",
+    "ann",
     "approximate_als",
     "bpr",
     "cpu",

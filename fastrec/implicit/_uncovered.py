@@ -11,6 +11,11 @@ def not_covered(what: str) -> str:
     return f"{what} is not covered by fastrec.implicit: use the implicit package for it"
 
 
+def refuse_gpu(use_gpu: bool) -> None:
+    if use_gpu:
+        raise NotCoveredError(not_covered("the GPU"))
+
+
 def refusing_class(name: str, what: str = "") -> type:
     """A class that programs can import and pass to `isinstance`, but not call."""
 

@@ -1,32 +1,90 @@
 """Weights from text search. In the public functions a row is a document and a column a term."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from scipy.sparse import coo_matrix
 
 from fastrec.engine.sparse import Csr, as_csr, inverse_power
 from fastrec.engine.threads import cut, run
 from fastrec.implicit._arguments import finite_number, to_csr_matrix
+from fastrec.implicit._types import Sparse
 
 Formula = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
-def normalize(X: Any) -> Any:
-    """X with each row scaled to unit length, as a float64 `coo_matrix`."""
+def normalize(X: Sparse) -> coo_matrix:
+    """Scale each row to unit length.
+
+    Parameters
+    ----------
+    X : sparse matrix
+        It is left unchanged.
+
+    Returns
+    -------
+    coo_matrix
+        The scaled rows, in float64.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_matrix
+    >>> normalize(csr_matrix([[3, 4]])).data.round(2).tolist()
+    [0.6, 0.8]
+    """
     matrix = as_csr(X, None, np.float64)
     rows = matrix.row_of_entries()
     scale = inverse_power(np.bincount(rows, matrix.values**2), 0.5)
     return _as_coo(matrix.with_values(matrix.values * scale[rows]))
 
 
-def tfidf_weight(X: Any) -> Any:
-    """√x × idf, as a float64 `coo_matrix`; idf = log(rows / (1 + the column's entries))."""
+def tfidf_weight(X: Sparse) -> coo_matrix:
+    """Replace each value x by √x × idf, where idf = log(rows / (1 + the column's entries)).
+
+    Parameters
+    ----------
+    X : sparse matrix
+        A row is a document and a column a term. It is left unchanged.
+
+    Returns
+    -------
+    coo_matrix
+        The weights, in float64.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_matrix
+    >>> tfidf_weight(csr_matrix([[4, 0], [0, 1], [0, 0]])).data.round(2).tolist()
+    [0.81, 0.41]
+    """
     return _as_coo(tfidf(as_csr(X, None, np.float64), False, None))
 
 
-def bm25_weight(X: Any, K1: float = 100, B: float = 0.8) -> Any:
-    """idf × x (K1 + 1) / (x + K1 (1 − B + B × row's sum / mean sum)), as a float64 `coo_matrix`."""
+def bm25_weight(X: Sparse, K1: float = 100, B: float = 0.8) -> coo_matrix:
+    """Replace each value x by idf × x (K1 + 1) / (x + K1 (1 − B + B × row's sum / mean sum)).
+
+    The idf is that of `tfidf_weight`.
+
+    Parameters
+    ----------
+    X : sparse matrix
+        A row is a document and a column a term. It is left unchanged.
+    K1 : float
+        How slowly a weight levels off as the value grows.
+    B : float
+        How much long documents are discounted, from 0 (not at all) to 1.
+
+    Returns
+    -------
+    coo_matrix
+        The weights, in float64.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_matrix
+    >>> bm25_weight(csr_matrix([[4, 0], [0, 1], [0, 0]]), K1=1, B=0).data.round(2).tolist()
+    [0.65, 0.41]
+    """
     return _as_coo(bm25(as_csr(X, None, np.float64), K1, B, False, None))
 
 
@@ -75,5 +133,5 @@ def _weigh(matrix: Csr, formula: Formula, by_column: bool, threads: int | None, 
     return matrix.with_values(values)
 
 
-def _as_coo(matrix: Csr) -> Any:
+def _as_coo(matrix: Csr) -> coo_matrix:
     return to_csr_matrix(matrix, np.float64).tocoo(copy=False)

@@ -3,18 +3,20 @@
 All the metrics follow from each test entry's rank in its user's list.
 """
 
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from fastrec._kernels import native
 from fastrec.engine.progress import steps
+from fastrec.engine.search import Ranked
 from fastrec.engine.sparse import Csr, as_csr
 from fastrec.engine.threads import cut, run
 from fastrec.implicit._arguments import threads_of, whole_number
 from fastrec.implicit._progress import progress_bar
 from fastrec.implicit._splits import leave_k_out_split, train_test_split
+from fastrec.implicit._types import Sparse
 from fastrec.implicit.cpu.matrix_factorization_base import MatrixFactorizationBase
 from fastrec.implicit.nearest_neighbours import ItemItemRecommender
 
@@ -34,18 +36,53 @@ _PLACES_A_BATCH = 2**20
 _FOREIGN_BATCH = 1000
 
 
+class Recommender(Protocol):
+    """What the metrics need of a model, which may be another package's."""
+
+    def recommend(self, userid: np.ndarray, user_items: csr_matrix, /, *, N: int) -> Ranked: ...
+
+
 def ranking_metrics_at_k(
-    model: Any,
-    train_user_items: Any,
-    test_user_items: Any,
+    model: Recommender,
+    train_user_items: Sparse,
+    test_user_items: Sparse,
     K: int = 10,
     show_progress: bool = True,
     num_threads: int = 1,
 ) -> dict[str, float]:
-    """`precision`, `map`, `ndcg` and `auc` of the top K, over the users who have test entries.
+    """Four measures of the top K, over the users who have test entries.
 
-    The model is anything with `recommend`, and leaves out each user's training items. Its own
-    `num_threads` applies, as in `implicit`, and not this function's.
+    Parameters
+    ----------
+    model : RecommenderBase
+        A fitted model, or anything else with its `recommend`.
+    train_user_items : sparse matrix
+        Users × items. A user's entries here are left out of the user's list.
+    test_user_items : sparse matrix
+        Users × items. Every entry is an item that the list should hold.
+    K : int
+        The length of the lists.
+    show_progress : bool
+        Whether to show a progress bar, in a terminal or a notebook.
+    num_threads : int
+        Has no effect: the model's own `num_threads` applies, as in `implicit`.
+
+    Returns
+    -------
+    dict
+        "precision", "map", "ndcg" and "auc", each from 0 to 1. `precision_at_k` and the
+        functions beside it define them.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_matrix
+    >>> likes = csr_matrix([[1, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1]])
+    >>> from fastrec.implicit.nearest_neighbours import CosineRecommender
+    >>> model = CosineRecommender()
+    >>> model.fit(likes)
+    >>> held_out = csr_matrix([[0, 0, 0], [0, 0, 0], [0, 1, 0], [0, 0, 0]])
+    >>> ranking_metrics_at_k(model, likes, held_out, K=1)
+    {'precision': 1.0, 'map': 1.0, 'ndcg': 1.0, 'auc': 1.0}
     """
     k, threads = whole_number(K, "K", 1), threads_of(getattr(model, "num_threads", 0))
     train, test = as_csr(train_user_items, threads), as_csr(test_user_items, threads)
@@ -75,52 +112,140 @@ def ranking_metrics_at_k(
 
 
 def precision_at_k(
-    model: Any,
-    train_user_items: Any,
-    test_user_items: Any,
+    model: Recommender,
+    train_user_items: Sparse,
+    test_user_items: Sparse,
     K: int = 10,
     show_progress: bool = True,
     num_threads: int = 1,
 ) -> float:
-    """All users' hits in the top K, over the sum of min(K, the user's test entries)."""
+    """All users' hits in the top K, over the sum of min(K, the user's test entries).
+
+    Parameters
+    ----------
+    model, train_user_items, test_user_items, K, show_progress, num_threads
+        As in `ranking_metrics_at_k`.
+
+    Returns
+    -------
+    float
+        From 0 to 1; higher is better.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_matrix
+    >>> likes = csr_matrix([[1, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1]])
+    >>> from fastrec.implicit.nearest_neighbours import CosineRecommender
+    >>> model = CosineRecommender()
+    >>> model.fit(likes)
+    >>> held_out = csr_matrix([[0, 0, 0], [0, 0, 0], [0, 1, 0], [0, 0, 0]])
+    >>> precision_at_k(model, likes, held_out, K=1)
+    1.0
+    """
     return ranking_metrics_at_k(model, train_user_items, test_user_items, K, show_progress)[
         "precision"
     ]
 
 
 def mean_average_precision_at_k(
-    model: Any,
-    train_user_items: Any,
-    test_user_items: Any,
+    model: Recommender,
+    train_user_items: Sparse,
+    test_user_items: Sparse,
     K: int = 10,
     show_progress: bool = True,
     num_threads: int = 1,
 ) -> float:
-    """The mean over users of Σ precision at each hit / min(K, the user's test entries)."""
+    """The mean over users of Σ precision at each hit / min(K, the user's test entries).
+
+    Parameters
+    ----------
+    model, train_user_items, test_user_items, K, show_progress, num_threads
+        As in `ranking_metrics_at_k`.
+
+    Returns
+    -------
+    float
+        From 0 to 1; higher is better.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_matrix
+    >>> likes = csr_matrix([[1, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1]])
+    >>> from fastrec.implicit.nearest_neighbours import CosineRecommender
+    >>> model = CosineRecommender()
+    >>> model.fit(likes)
+    >>> held_out = csr_matrix([[0, 0, 0], [0, 0, 0], [0, 1, 0], [0, 0, 0]])
+    >>> mean_average_precision_at_k(model, likes, held_out, K=1)
+    1.0
+    """
     return ranking_metrics_at_k(model, train_user_items, test_user_items, K, show_progress)["map"]
 
 
 def ndcg_at_k(
-    model: Any,
-    train_user_items: Any,
-    test_user_items: Any,
+    model: Recommender,
+    train_user_items: Sparse,
+    test_user_items: Sparse,
     K: int = 10,
     show_progress: bool = True,
     num_threads: int = 1,
 ) -> float:
-    """The mean over users of Σ 1 / log₂(1 + rank) at each hit, over its best possible value."""
+    """The mean over users of Σ 1 / log₂(1 + rank) at each hit, over its best possible value.
+
+    Parameters
+    ----------
+    model, train_user_items, test_user_items, K, show_progress, num_threads
+        As in `ranking_metrics_at_k`.
+
+    Returns
+    -------
+    float
+        From 0 to 1; higher is better.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_matrix
+    >>> likes = csr_matrix([[1, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1]])
+    >>> from fastrec.implicit.nearest_neighbours import CosineRecommender
+    >>> model = CosineRecommender()
+    >>> model.fit(likes)
+    >>> held_out = csr_matrix([[0, 0, 0], [0, 0, 0], [0, 1, 0], [0, 0, 0]])
+    >>> ndcg_at_k(model, likes, held_out, K=1)
+    1.0
+    """
     return ranking_metrics_at_k(model, train_user_items, test_user_items, K, show_progress)["ndcg"]
 
 
 def AUC_at_k(
-    model: Any,
-    train_user_items: Any,
-    test_user_items: Any,
+    model: Recommender,
+    train_user_items: Sparse,
+    test_user_items: Sparse,
     K: int = 10,
     show_progress: bool = True,
     num_threads: int = 1,
 ) -> float:
-    """The mean over users of the area under the ROC curve, with all items past K tied."""
+    """The mean over users of the area under the ROC curve, with all items past K tied.
+
+    Parameters
+    ----------
+    model, train_user_items, test_user_items, K, show_progress, num_threads
+        As in `ranking_metrics_at_k`.
+
+    Returns
+    -------
+    float
+        From 0 to 1; higher is better.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_matrix
+    >>> likes = csr_matrix([[1, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1]])
+    >>> from fastrec.implicit.nearest_neighbours import CosineRecommender
+    >>> model = CosineRecommender()
+    >>> model.fit(likes)
+    >>> held_out = csr_matrix([[0, 0, 0], [0, 0, 0], [0, 1, 0], [0, 0, 0]])
+    >>> AUC_at_k(model, likes, held_out, K=1)
+    1.0
+    """
     return ranking_metrics_at_k(model, train_user_items, test_user_items, K, show_progress)["auc"]
 
 

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import coo_matrix, csr_matrix
 
 from fastrec._kernels import native
 from fastrec.engine.products import top_of_row, top_product
@@ -15,6 +16,7 @@ from fastrec.implicit._arguments import (
     INTEGERS,
     NotFittedError,
     candidates,
+    count_of,
     finite_number,
     id_array,
     is_single,
@@ -24,6 +26,8 @@ from fastrec.implicit._arguments import (
     whole_number,
 )
 from fastrec.implicit._progress import progress_bar
+from fastrec.implicit._types import Callback, File, Ids, IdSet, Sparse
+from fastrec.implicit._uncovered import refusing_class
 from fastrec.implicit._weighting import bm25, bm25_weight, normalize, tfidf, tfidf_weight
 from fastrec.implicit.recommender_base import RecommenderBase
 from fastrec.implicit.utils import warn_unless_csr
@@ -39,14 +43,33 @@ __all__ = [
     "tfidf_weight",
 ]
 
+# A model needs no scorer: it follows its `similarity` by itself.
+NearestNeighboursScorer = refusing_class("NearestNeighboursScorer")
+
 # A saved similarity matrix's arrays, and the kinds of dtype that each may have.
 _MATRIX_FIELDS = {"shape": "iu", "indptr": "iu", "indices": "iu", "data": "fiub"}
 
 
 class ItemItemRecommender(RecommenderBase):
-    """Similarity is the dot product of two items' columns; a user's scores are row @ similarity.
+    """Two items' similarity is the dot product of their columns.
 
-    Each item keeps K neighbours, itself included. `num_threads` is 0 for every core.
+    A user's scores are the user's row times the similarity matrix.
+
+    Parameters
+    ----------
+    K : int
+        How many neighbours each item keeps, itself included.
+    num_threads : int
+        How many threads to use, or 0 for every core.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_matrix
+    >>> likes = csr_matrix([[1, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1]])
+    >>> model = ItemItemRecommender(K=2)
+    >>> model.fit(likes)
+    >>> model.recommend(2, likes[2])[0].tolist()
+    [1]
     """
 
     _SETTINGS: tuple[str, ...] = ("K",)
@@ -59,17 +82,19 @@ class ItemItemRecommender(RecommenderBase):
         self._similarity: Any = None
 
     @property
-    def similarity(self) -> Any:
+    def similarity(self) -> csr_matrix | None:
         """The items × items `csr_matrix`, or None before `fit`. It may be replaced or edited."""
         if isinstance(matrix := self._similarity, Csr):
             self._similarity = to_csr_matrix(matrix, np.float64)
         return self._similarity
 
     @similarity.setter
-    def similarity(self, matrix: Any) -> None:
+    def similarity(self, matrix: Sparse | None) -> None:
         self._similarity = matrix
 
-    def fit(self, weighted: Any, show_progress: bool = True, callback: Any = None) -> None:
+    def fit(
+        self, weighted: Sparse, show_progress: bool = True, callback: Callback | None = None
+    ) -> None:
         if callback:
             raise NotImplementedError("item-item models have no iterations to call back after")
         warn_unless_csr(weighted)
@@ -83,36 +108,39 @@ class ItemItemRecommender(RecommenderBase):
 
     def recommend(
         self,
-        userid: Any,
-        user_items: Any,
+        userid: Ids,
+        user_items: Sparse | None,
         N: int = 10,
         filter_already_liked_items: bool = True,
-        filter_items: Any = None,
+        filter_items: IdSet | None = None,
         recalculate_user: bool = False,
-        items: Any = None,
+        items: IdSet | None = None,
     ) -> Ranked:
         if items is None and isinstance(userid, INTEGERS) and type(N) is int and N >= 0:
             row = native.plain_rows(user_items, 1, self._item_count())
             if row:  # the usual single query, spared microseconds that the general way would take
                 return self._best_for_one(row, N, filter_already_liked_items, filter_items)
         single, threads = is_single(userid), threads_of(self.num_threads)
-        count = 1 if single else len(userid)
-        rows = query_rows(user_items, count, self._item_count(), threads, "user_items")
+        rows = query_rows(user_items, count_of(userid), self._item_count(), threads, "user_items")
         return self._best(rows, single, N, filter_already_liked_items, filter_items, items, threads)
 
     def similar_users(
-        self, userid: Any, N: int = 10, filter_users: Any = None, users: Any = None
+        self,
+        userid: Ids,
+        N: int = 10,
+        filter_users: IdSet | None = None,
+        users: IdSet | None = None,
     ) -> Ranked:
         raise NotImplementedError("item-item models do not compare users: use ALS")
 
     def similar_items(
         self,
-        itemid: Any,
+        itemid: Ids,
         N: int = 10,
         recalculate_item: bool = False,
-        item_users: Any = None,
-        filter_items: Any = None,
-        items: Any = None,
+        item_users: Sparse | None = None,
+        filter_items: IdSet | None = None,
+        items: IdSet | None = None,
     ) -> Ranked:
         if recalculate_item:
             raise NotImplementedError("item-item models cannot recalculate an item: fit again")
@@ -136,8 +164,8 @@ class ItemItemRecommender(RecommenderBase):
         single: bool,
         n: int,
         without_own: bool,
-        left_out: Any,
-        chosen: Any,
+        left_out: IdSet | None,
+        chosen: IdSet | None,
         threads: int | None,
     ) -> Ranked:
         n, width = whole_number(n, "N"), rows.width
@@ -155,7 +183,9 @@ class ItemItemRecommender(RecommenderBase):
         filter = filter_of(rows if without_own else None, mask)
         return _lists.shaped(*_neighbours.best(left, right, n, filter, threads), False, n)
 
-    def _best_for_one(self, row: CsrFields, n: int, without_own: bool, left_out: Any) -> Ranked:
+    def _best_for_one(
+        self, row: CsrFields, n: int, without_own: bool, left_out: IdSet | None
+    ) -> Ranked:
         left = own = native.Lists(row)
         right = self._similarity
         if type(right) is not Csr:
@@ -164,7 +194,7 @@ class ItemItemRecommender(RecommenderBase):
         mask = None if left_out is None else _without(left_out, row[3])
         return top_of_row(left, right, n, native.Filter((own,) if without_own else (), None, mask))
 
-    def save(self, fileobj_or_path: Any) -> None:
+    def save(self, fileobj_or_path: File) -> None:
         fields = {name: getattr(self, name) for name in self._SETTINGS}
         if (matrix := self._similarity) is not None:
             if not isinstance(matrix, Csr):
@@ -194,9 +224,28 @@ class ItemItemRecommender(RecommenderBase):
 
 
 class CosineRecommender(ItemItemRecommender):
-    """Similarity is the cosine of two items' columns."""
+    """Two items' similarity is the cosine of their columns.
 
-    def fit(self, counts: Any, show_progress: bool = True, callback: Any = None) -> None:
+    Parameters
+    ----------
+    K : int
+        How many neighbours each item keeps, itself included.
+    num_threads : int
+        How many threads to use, or 0 for every core.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_matrix
+    >>> likes = csr_matrix([[1, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1]])
+    >>> model = CosineRecommender(K=2)
+    >>> model.fit(likes)
+    >>> model.recommend(2, likes[2])[0].tolist()
+    [1]
+    """
+
+    def fit(
+        self, counts: Sparse, show_progress: bool = True, callback: Callback | None = None
+    ) -> None:
         super().fit(counts, show_progress, callback)
 
     def _operands(self, matrix: Csr, threads: int | None) -> tuple[Csr, Csr]:
@@ -204,9 +253,28 @@ class CosineRecommender(ItemItemRecommender):
 
 
 class TFIDFRecommender(ItemItemRecommender):
-    """Similarity is the cosine after `tfidf_weight`, with items as the documents."""
+    """Similarity is the cosine after `tfidf_weight`, with items as the documents.
 
-    def fit(self, counts: Any, show_progress: bool = True, callback: Any = None) -> None:
+    Parameters
+    ----------
+    K : int
+        How many neighbours each item keeps, itself included.
+    num_threads : int
+        How many threads to use, or 0 for every core.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_matrix
+    >>> likes = csr_matrix([[1, 1, 0, 0], [1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 1]])
+    >>> model = TFIDFRecommender(K=2)
+    >>> model.fit(likes)
+    >>> model.recommend(2, likes[2])[0].tolist()
+    [1]
+    """
+
+    def fit(
+        self, counts: Sparse, show_progress: bool = True, callback: Callback | None = None
+    ) -> None:
         super().fit(counts, show_progress, callback)
 
     def _operands(self, matrix: Csr, threads: int | None) -> tuple[Csr, Csr]:
@@ -214,7 +282,28 @@ class TFIDFRecommender(ItemItemRecommender):
 
 
 class BM25Recommender(ItemItemRecommender):
-    """Similarity is the dot product after `bm25_weight`, with items as the documents."""
+    """Similarity is the dot product after `bm25_weight`, with items as the documents.
+
+    Parameters
+    ----------
+    K : int
+        How many neighbours each item keeps, itself included.
+    K1 : float
+        How slowly a weight levels off as the value grows.
+    B : float
+        How much long documents are discounted, from 0 (not at all) to 1.
+    num_threads : int
+        How many threads to use, or 0 for every core.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_matrix
+    >>> likes = csr_matrix([[1, 1, 0, 0], [1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 1]])
+    >>> model = BM25Recommender(K=2)
+    >>> model.fit(likes)
+    >>> model.recommend(2, likes[2])[0].tolist()
+    [1]
+    """
 
     _SETTINGS = ("K", "K1", "B")
 
@@ -222,7 +311,9 @@ class BM25Recommender(ItemItemRecommender):
         super().__init__(K, num_threads)
         self.K1, self.B = K1, B
 
-    def fit(self, counts: Any, show_progress: bool = True, callback: Any = None) -> None:
+    def fit(
+        self, counts: Sparse, show_progress: bool = True, callback: Callback | None = None
+    ) -> None:
         super().fit(counts, show_progress, callback)
 
     def _operands(self, matrix: Csr, threads: int | None) -> tuple[Csr, Csr]:
@@ -230,9 +321,32 @@ class BM25Recommender(ItemItemRecommender):
 
 
 def all_pairs_knn(
-    users: Any, K: int = 100, num_threads: int = 0, show_progress: bool = True
-) -> Any:
-    """The K largest entries in each row of usersᵀ @ users, as a float64 `coo_matrix`."""
+    users: Sparse, K: int = 100, num_threads: int = 0, show_progress: bool = True
+) -> coo_matrix:
+    """Each item's K largest dot products with the items.
+
+    Parameters
+    ----------
+    users : sparse matrix
+        Users × items.
+    K : int
+        How many neighbours each item keeps, itself included.
+    num_threads : int
+        How many threads to use, or 0 for every core.
+    show_progress : bool
+        Whether to show a progress bar, in a terminal or a notebook.
+
+    Returns
+    -------
+    coo_matrix
+        Items × items, in float64: the K largest entries in each row of usersᵀ @ users.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_matrix
+    >>> all_pairs_knn(csr_matrix([[1, 2], [0, 1]]), K=1).toarray().tolist()
+    [[0.0, 2.0], [0.0, 5.0]]
+    """
     warn_unless_csr(users)
     threads = threads_of(num_threads)
     matrix = as_csr(users, threads)
@@ -240,7 +354,7 @@ def all_pairs_knn(
     return to_csr_matrix(nearest, np.float64).tocoo(copy=False)
 
 
-def _without(left_out: Any, width: int) -> np.ndarray:
+def _without(left_out: IdSet, width: int) -> np.ndarray:
     """The mask for `filter_items`, in which unknown items do no harm."""
     ids = id_array(left_out, "filter_items")
     return item_mask(ids[(ids >= 0) & (ids < width)], width, False)

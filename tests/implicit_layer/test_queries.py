@@ -182,13 +182,13 @@ def test_an_edited_similarity_is_served_at_once(likes, users):
 def test_what_is_not_covered_says_so():
     for use in [
         implicit.gpu.bpr.BayesianPersonalizedRanking,
-        implicit.approximate_als.FaissAlternatingLeastSquares,
+        implicit.gpu.matrix_factorization_base.MatrixFactorizationBase,
+        implicit.nearest_neighbours.NearestNeighboursScorer,
+        lambda: implicit.ann.faiss.FaissModel(None, use_gpu=True),
         implicit.gpu.als.AlternatingLeastSquares,
         implicit.als.AlternatingLeastSquares().to_gpu,
         lambda: implicit.als.AlternatingLeastSquares(use_gpu=True),
     ]:
         with pytest.raises(NotImplementedError, match="not covered"):
             use()
-    with pytest.raises(ImportError, match="not covered"):
-        __import__("fastrec.implicit.ann.annoy")
     assert implicit.gpu.HAS_CUDA is False
