@@ -44,10 +44,11 @@ def eventually(condition):
 def main():
     check, fit, serve, ask = re.findall(r"^```bash\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)
     nightly = re.search(r"^30 3 .*/bin/(fastrec .*)", PAGE, re.MULTILINE)[1]
+    shown = json.loads(re.search(r"^```json\n(.*)", PAGE, re.MULTILINE)[1])
     Path("exports").mkdir()
     for day in range(20):
         export(day, GOODS)
-    Path("stock.csv").write_text("item\nmilk\nbread\nlemons\n")
+    Path("stock.csv").write_text("item\npasta\nbread\nlemons\n")
     shell(check + fit)
     with Path("serve.log").open("w") as log:
         command = ["bash", "-c", "exec " + serve.replace("8000", "0")]
@@ -55,7 +56,9 @@ def main():
     try:
         url = eventually(lambda: re.search(r"http://\S+", Path("serve.log").read_text()))[0]
         ask = ask.replace("http://127.0.0.1:8000", url)
-        assert json.loads(shell(ask))["names"] == ["Bread"]
+        answer = json.loads(shell(ask))
+        assert answer["names"] == ["Bread"]
+        assert answer.keys() == shown.keys()
         assert "<title>fastrec" in shell(f"curl -sf {url}/")
 
         export(20, [*GOODS, "lemons"])

@@ -1,66 +1,81 @@
-"""The manual's examples run, a page at a time, in a folder that holds a small shop's files."""
+"""The manual's examples run, a page at a time, in a folder that holds the example shop's files.
 
+A `text` block straight after an example is its output, which must match but for the digits of
+decimal numbers. In it, `...` stands for anything.
+"""
+
+import doctest
 import re
 import shlex
+import shutil
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
 
 import fastrec as fr
 from fastrec.cli import run
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-GOODS = ["milk", "bread", "pasta", "eggs", "butter", "tea", "coffee", "rice", "cheese", "POST"]
+README = ROOT / "README.md"
+PAGES = sorted((ROOT / "docs").glob("*.md"))
+EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.S | re.M)
+DECIMAL = re.compile(r"[-+]?\d+\.\d+")
 
 
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
-    lines = fr.datasets.synthetic(customers=200, items=40, lines=6000, guests=0.05).to_frame()
-    by_sales = lines["item"].value_counts().index
-    ids = dict(zip(by_sales, GOODS + [f"item {n}" for n in range(30)], strict=False))
-    lines["item"] = lines["item"].map(ids)
-    lines["name"] = lines["item"].str.title()
-    lines["customer"] = lines["customer"].astype("string").str.zfill(5)
-    names = {"basket": "order_id", "customer": "customer_id", "time": "date"}
-    lines["store"] = np.where(lines["basket"] % 3, "north", "south")
-    lines.drop(columns="count").rename(columns=names).to_csv(tmp_path / "orders.csv", index=False)
-    products = pd.DataFrame({"item": [*ids.values()], "price": np.arange(len(ids)) % 9 + 1.5})
-    products["category"] = np.resize(["dairy", "bakery", "pantry", "drinks", "fuel"], len(ids))
-    products.to_csv(tmp_path / "products.csv", index=False)
-    lines[["store", "item"]].tail(100).to_csv(tmp_path / "stock.csv", index=False)
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
+@pytest.fixture(scope="module")
+def shop_files(tmp_path_factory):
+    """What docs/getting-started.md leaves the reader with."""
+    folder, shop = tmp_path_factory.mktemp("shop"), fr.datasets.example_shop()
+    for name, frame in shop._asdict().items():
+        frame.to_csv(folder / f"{name}.csv", index=False)
+    baskets = fr.read(folder / "orders.csv", products=folder / "products.csv", drop_items=["POST"])
+    fr.BasketRanker().fit(baskets).save(folder / "shop.fastrec")
+    return folder
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+def examples(page):
+    return EXAMPLE.findall(page.read_text())
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_python_examples(page, folder):
-    namespace = {"__name__": "example"}
-    for block in blocks(page, "python"):
-        exec(block, namespace)
-
-
-def commands(page):
-    """Its command lines, less the studies and the cluster, which have tests of their own."""
-    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+def commands(block):
+    """Its fastrec commands, less the studies and the cluster, which have tests of their own."""
+    lines = block.replace("\\\n", "").splitlines()
     words = [shlex.split(line, comments=True) for line in lines if line.startswith("fastrec ")]
     return [each[1:] for each in words if "reproduce" not in each and "--ray" not in each]
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda p: p.name)
-def test_command_examples(page, folder):
-    fr.BoughtTogether().fit(fr.read("orders.csv")).save("shop.fastrec")
-    for arguments in commands(page):
-        assert run(arguments) == 0, arguments
+def matches(shown, printed):
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    return doctest.OutputChecker().check_output(
+        DECIMAL.sub("#", shown), DECIMAL.sub("#", printed), flags
+    )
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_readme_example_needs_no_files_and_prints_what_is_shown(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    [(code, shown)] = [example[1:] for example in examples(README) if example[0] == "python"]
+    exec(code, {})
+    assert capsys.readouterr().out == shown
+
+
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
+def test_examples_run_and_print_what_is_shown(page, shop_files, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(shop_files, tmp_path / "shop"))
+    namespace = {"__name__": "example"}
+    for language, code, shown in examples(page):
+        if language == "python":
+            exec(code, namespace)
+        elif not commands(code):
+            continue
+        else:
+            for arguments in commands(code):
+                assert run(arguments) == 0, arguments
+        results, notes = capsys.readouterr()
+        printed = results or notes
+        assert not shown or matches(shown, printed), f"{code}\nprints\n{printed}"
+
+
+@pytest.mark.parametrize("page", [README, *PAGES], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
