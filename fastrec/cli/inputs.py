@@ -35,7 +35,11 @@ def read_orders(files: Sequence[Path], reading: ReadOptions, filters: Filters) -
 
 def read_options(reading: ReadOptions, filters: Filters) -> dict[str, Any]:
     dropped = [*(filters.drop_items or ()), *_items_to_drop(filters.drop_file)]
-    return reading.given() | {"drop_items": dropped or None, "until": filters.until}
+    return reading.given() | {
+        "drop_items": dropped or None,
+        "drop_customers": filters.drop_customers,
+        "until": filters.until,
+    }
 
 
 def filtered(baskets: Baskets, filters: Filters) -> Baskets:

@@ -125,8 +125,8 @@ class Filters:
     ] = None
 
     def given(self) -> dict[str, Any]:
-        """As `Baskets.filter` takes them. Items are dropped earlier, in reading."""
-        options = asdict(self) | {"drop_items": None, "drop_file": None}
+        """As `Baskets.filter` takes them. Items and customers are dropped earlier, in reading."""
+        options = asdict(self) | dict.fromkeys(["drop_items", "drop_file", "drop_customers"])
         return {name: value for name, value in options.items() if value is not None}
 
 

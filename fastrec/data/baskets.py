@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastrec.data.erasure import customers_to_drop, without_unused_values
+from fastrec.data.erasure import customers_to_drop
 from fastrec.data.grouping import compact, gather_rows, group_pairs
 from fastrec.data.ids import Ids
 from fastrec.data.items import ItemTable
@@ -239,7 +239,7 @@ class Baskets:
             rows, offsets_from(sizes[rows]), self.item_codes[keep], self.counts[keep]
         )
         if (table := self.item_table) is not None:
-            table = without_unused_values(table.where(~table.ids.mask(items)))
+            table = table.where(~table.ids.mask(items))
         return replace(result, item_table=table)
 
     def _items_only_in(self, chosen: np.ndarray) -> Ids:

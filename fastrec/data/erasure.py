@@ -1,14 +1,10 @@
-"""Finding a person who is to be left out, and what only they brought into the data."""
+"""Finding a person who is to be left out."""
 
 from collections.abc import Iterable
-from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
-from fastrec.data.grouping import compact
 from fastrec.data.ids import Ids, as_list, id_key
-from fastrec.data.items import ItemTable, TextAttribute
 from fastrec.options import OptionError
 
 
@@ -29,13 +25,3 @@ def customers_to_drop(customers: Ids, chosen: object) -> np.ndarray:
             "drop_customers", f"lists ids with no purchase in these orders: {unknown[:5]}; {hint}"
         )
     return np.array([key in given for key in keys], dtype=bool)
-
-
-def without_unused_values(table: ItemTable) -> ItemTable:
-    """The table without the texts, such as a brand, that none of its rows has any longer."""
-    attributes = dict(table.attributes)
-    for name, column in attributes.items():
-        if isinstance(column, TextAttribute):
-            codes, used = compact(column.codes, len(column.values))
-            attributes[name] = TextAttribute(codes, tuple(compress(column.values, used)))
-    return replace(table, attributes=attributes)

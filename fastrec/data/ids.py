@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from itertools import compress, repeat
@@ -13,6 +13,9 @@ from typing import Any
 import numpy as np
 
 from fastrec.data.spreadsheet import unguarded
+
+Id = Hashable  # as a user gives it: a whole number or text, in any of its spellings
+StoredId = int | str  # as fastrec holds it and gives it back
 
 # From here on, one float stands for several whole numbers.
 EXACT_FLOAT_LIMIT = 2**53

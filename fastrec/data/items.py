@@ -8,43 +8,13 @@ from typing import Annotated
 
 import numpy as np
 
-from fastrec.data.ids import Ids, id_key, joined
+from fastrec.data.ids import Ids, joined
 from fastrec.data.labels import labels_from
 from fastrec.data.shapes import Shape
+from fastrec.data.text_attribute import TextAttribute
 
 # An attribute such as a price. NaN is a missing value.
 NumericAttribute = Annotated[np.ndarray, Shape("table rows", dtype=np.float64, gaps=True)]
-
-
-def folded(text: str) -> str:
-    """Equal for texts that differ only in letter case, spacing, or as two spellings of an id do."""
-    return " ".join((id_key(text) or "").casefold().split())
-
-
-@dataclass(frozen=True, eq=False)
-class TextAttribute:
-    """An attribute such as a brand. Row r has `values[codes[r]]`, or nothing where that is −1."""
-
-    codes: Annotated[np.ndarray, Shape("table rows", dtype=np.int32, low=-1)]
-    values: tuple[str, ...]
-
-    def __post_init__(self) -> None:
-        if self.codes.max(initial=-1) >= len(self.values):
-            raise ValueError(f"an attribute has {len(self.values)} values, but a higher code")
-
-    def __len__(self) -> int:
-        return len(self.codes)
-
-    @cached_property
-    def folded(self) -> TextAttribute:
-        """The same with one value for all the spellings of each, such as "Own" and "OWN"."""
-        codes: dict[str, int] = {}
-        merged = [codes.setdefault(folded(value), len(codes)) for value in self.values]
-        return TextAttribute(np.array([*merged, -1], np.int32)[self.codes], tuple(codes))
-
-    @cached_property
-    def code_of(self) -> dict[str, int]:
-        return {value: code for code, value in enumerate(self.values)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +43,13 @@ class ItemTable:
         return labels
 
     def where(self, keep: np.ndarray) -> ItemTable:
-        """The rows at which a mask is true."""
-        return self._rows(np.flatnonzero(keep), self.ids.take(keep))
+        """The rows at which a mask is true. A text that only other rows had leaves no trace."""
+        table = self._rows(np.flatnonzero(keep), self.ids.take(keep))
+        attributes = {
+            name: column.without_unused_values() if isinstance(column, TextAttribute) else column
+            for name, column in table.attributes.items()
+        }
+        return replace(table, attributes=attributes)
 
     def starting_with(self, first: ItemTable) -> ItemTable:
         """The items of `first` in its order, and then this table's others.

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from fastrec.data.items import TextAttribute
+from fastrec.data.text_attribute import TextAttribute
 
 # What the headers of telling attributes hold.
 KIND_HEADER = re.compile(

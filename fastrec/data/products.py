@@ -14,7 +14,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastrec.data.attributes import attribute_of, blanked, median_prices, of_items
-from fastrec.data.erasure import without_unused_values
 from fastrec.data.grouping import first_of
 from fastrec.data.ids import Ids, id_key
 from fastrec.data.items import ItemTable, TextAttribute
@@ -102,7 +101,7 @@ def item_table(
         # Offered as a new product, 123 would be the sold item 00123 under a wrong id.
         twins = unsold & _alike(listed.ids, sold.take(rows < 0), _without_zeros)
         unwanted = unsold & listed.ids.mask(left_out) | twins
-        table = without_unused_values(listed.where(~unwanted).starting_with(table))
+        table = listed.where(~unwanted).starting_with(table)
         lines.notes.append(
             f"the product table {products.source} is joined on {products.id_column!r}: it has "
             f"{np.count_nonzero(rows >= 0):,} of the {len(sold):,} sold items, "
@@ -182,13 +181,9 @@ def _id_column(
             return -1
         if "item" in roles and "name" not in roles:
             return roles["item"]
-        return (
-            _A_NAME - 1
-            if own in spellings("ID|NUMBER|sku")
-            else _A_NAME
-            if "name" in roles
-            else None
-        )
+        if own in spellings("ID|NUMBER|sku"):
+            return _A_NAME - 1
+        return _A_NAME if "name" in roles else None
 
     doubts = {name: rank for name in arrays if (rank := doubt(name)) is not None}
     if unnamed := min(doubts.values(), default=_A_NAME) == _A_NAME:  # none is named as an id

@@ -206,9 +206,15 @@ class Timeline:
 
 
 def _without_hindsight(train: Baskets) -> Baskets:
-    """The purchases alone. Names, attributes and the report have no dates, and were drawn from
-    all the lines: a row of the item table, for one, may tell of a launch that is yet to come."""
-    return replace(train, names=None, item_table=None, report=Report())
+    """The purchases, with the names and attributes of the items in them.
+
+    The table's row for any other item may tell of a launch that is yet to come. Prices and the
+    report were drawn from all the lines, the later ones included.
+    """
+    if (table := train.item_table) is not None:
+        attributes = {name: each for name, each in table.attributes.items() if name != "price"}
+        table = replace(table, attributes=attributes).where(table.ids.mask(train.item_ids))
+    return replace(train, item_table=table, report=Report())
 
 
 def _pooled(outcomes: list[Outcome]) -> Outcome:

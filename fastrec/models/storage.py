@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import json
-import struct
 import zipfile
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
 import numpy as np
 
@@ -27,9 +26,6 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 _HEADER = "fastrec"
-_ALIGNMENT = 64  # as NumPy pads an array's own header
-_ZIP_HEADER = 30 + 20  # bytes before a member besides its name: the fixed part, and Zip64's sizes
-_PADDING_TAG = 0xD935  # the zip "extra field" that is used for alignment
 _DAMAGE = (
     zipfile.BadZipFile,
     EOFError,
@@ -49,7 +45,7 @@ def save(path: str | PathLike[str], model: Model, catalogue: Catalogue, learned:
     arrays[_HEADER] = np.frombuffer(header.encode(), np.uint8)
     arrays["version"] = np.array(FORMAT_VERSION)
     with atomic_write(path) as temporary, temporary.open("wb") as file:
-        _write_aligned(file, arrays)
+        np.savez(file, **arrays)  # type: ignore[arg-type]
 
 
 def load(path: str | PathLike[str]) -> Any:
@@ -140,16 +136,3 @@ def _rebuilt(described: Fields, arrays: Mapping[str, np.ndarray]) -> object:
             settings = {k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()}
             return model_class(name)(**settings)
     return described
-
-
-def _write_aligned(file: BinaryIO, arrays: Mapping[str, np.ndarray]) -> None:
-    """As `np.savez`, but each array's data is aligned in the file, so that it can be mapped."""
-    with zipfile.ZipFile(file, "w") as archive:
-        assert archive.fp is not None  # unlike `file`, it knows its position in a pipe too
-        for name, array in arrays.items():
-            member = zipfile.ZipInfo(f"{name}.npy")
-            start = archive.fp.tell() + _ZIP_HEADER + len(member.filename) + struct.calcsize("<3H")
-            padding = -start % _ALIGNMENT
-            member.extra = struct.pack(f"<3H{padding}x", _PADDING_TAG, 2 + padding, _ALIGNMENT)
-            with archive.open(member, "w", force_zip64=True) as stream:
-                np.lib.format.write_array(stream, array, allow_pickle=False)

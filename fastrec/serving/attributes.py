@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from fastrec.data.ids import id_text
-from fastrec.data.items import ItemTable, TextAttribute, folded
+from fastrec.data.items import ItemTable
+from fastrec.data.text_attribute import TextAttribute, folded
 from fastrec.options import OptionError, check_whole, option
+from fastrec.serving.request import Conditions
 
 if TYPE_CHECKING:
     from fastrec.models.catalogue import Catalogue
-    from fastrec.serving.request import Conditions
 
 # Conditions as a cache's key: attributes, each with its values as text. None is a missing value.
 Frozen = tuple[tuple[str, tuple[str | None, ...]], ...]

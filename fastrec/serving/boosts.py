@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from decimal import Decimal
 from itertools import compress
 from numbers import Real
@@ -14,21 +13,13 @@ import numpy as np
 from fastrec.data.items import TextAttribute
 from fastrec.options import OptionError
 from fastrec.serving.attributes import attribute_named
+from fastrec.serving.request import Bonus, Boost
 
 if TYPE_CHECKING:
     from fastrec.models.catalogue import Catalogue
-    from fastrec.serving.request import Boost
 
 # A margin or price of zero or less counts as this share of the smallest positive one.
 _NEXT_TO_NOTHING = 1e-12
-
-
-@dataclass(frozen=True, eq=False)
-class Bonus:
-    """The log of each item's factor, and the ids of a mapping that match nothing."""
-
-    scores: np.ndarray
-    unknown: list[Hashable]
 
 
 def bonus_of(catalogue: Catalogue, boost: Boost) -> Bonus:

@@ -1,14 +1,23 @@
 """What is asked of a model, in the shop's own ids."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypedDict
 
-from fastrec.serving.boosts import Bonus
+import numpy as np
 
-Id = Hashable  # a whole number or text, in any of its spellings
+from fastrec.data.ids import Id
+
 Items = Iterable[Id]
 Carts = Iterable[Items | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Bonus:
+    """A boost once it is looked up: the log of each item's factor, and the ids that match none."""
+
+    scores: np.ndarray
+    unknown: list[Id]
 
 
 @dataclass(frozen=True)
@@ -19,6 +28,7 @@ class SharedAndOwn:
     own: Mapping[Any, Items]
 
 
+# A mapping's keys are ids too, but `Mapping[Id, ...]` would refuse a `dict[str, ...]`.
 # One list for all the queries, a list for each query, or a list for each customer.
 ItemLists = Items | Iterable[Items | None] | Mapping[Any, Items] | SharedAndOwn
 # For each of some attributes, one value or a list of them. None stands for a missing value.

@@ -37,10 +37,24 @@ def test_the_saved_file_is_that_of_a_shop_that_never_had_them(name, lines, tmp_p
 
     erased = saved(fr.read(lines).filter(drop_customers=[PERSON]))
     assert erased == saved(fr.read(lines[lines["customer"].fillna("") != PERSON]))
+    assert erased == saved(fr.read(lines, drop_customers=[PERSON]))
     whole = saved(fr.read(lines))
     for trace in TRACES:
         assert trace.encode() in whole
         assert trace.encode() not in erased
+
+
+def test_erasing_while_reading_takes_their_lines_out_of_shared_items_too():
+    theirs = [("ann", order, "mug", "Mug for Ann", "Gifts", 90.0) for order in range(9)]
+    others = [("bob", 10, "mug", "Mug", "Kitchen", 4.0), ("cy", 11, "mug", "Mug", "Kitchen", 4.0)]
+    rows = [*theirs, ("ann", 9, "locket", "Locket", "Gifts", 50.0), *others]
+    columns = ["customer", "order_id", "item", "description", "category", "price"]
+    products = pd.DataFrame({"item": ["mug", "locket", "pan"], "brand": ["A", "B", "C"]})
+    baskets = fr.read(pd.DataFrame(rows, columns=columns), products=products, drop_customers="ann")
+    known = fr.Popularity().fit(baskets).products
+    assert known.index.tolist() == ["mug", "pan"]
+    assert known.loc["mug", ["name", "category", "price"]].tolist() == ["Mug", "Kitchen", 4.0]
+    assert baskets.report.left_out == {"drop_customers": 10}
 
 
 @pytest.mark.parametrize("spelling", [17850, 17850.0, "17850", "17850.0", " 17850 "])

@@ -70,7 +70,10 @@ def read_lines(lines):
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(lines_between(0, 5, "bcd"), lines_between(6, 9, "abcde"), lines_between(6, 9, "abcde"))
 def test_nothing_from_a_period_or_after_it_reaches_its_model(past, one_future, another):
-    """Whatever happens from 7 January on, that period's model is given the very same baskets."""
+    """Whatever happens from 7 January on, that period's model is given the very same baskets.
+
+    Names aside: an item has one, its commonest, for all time.
+    """
     past = [*past, (0, "ann", "b", "Old name", 1)]
     midnight_and_last = [(6 * 24, "bob", "c", "New name", 2), (9 * 24, "cy", "b", "New name", 3)]
 
@@ -83,12 +86,28 @@ def test_nothing_from_a_period_or_after_it_reaches_its_model(past, one_future, a
         assert [train.times.max() < np.datetime64("2024-01-07") for train in given] == [True, False]
         assert given[0].n_lines == len(past)
         parts = {field.name: getattr(given[0], field.name) for field in fields(given[0])}
+        del parts["names"]
+        table = parts.pop("item_table")
+        assert list(table.ids) == given[0].items.tolist() and list(table.attributes) == ["category"]
+        assert table.attributes["category"].values == tuple(f"kind {item}" for item in table.ids)
         return {
             name: np.asarray(part).tolist() if hasattr(part, "__array__") else pickle.dumps(part)
             for name, part in parts.items()
         }
 
     assert first_training_baskets(one_future) == first_training_baskets(another)
+
+
+def test_a_period_s_model_knows_the_products_that_had_sold(monkeypatch):
+    lines = [(0, "ann", "b", "Bread", 1), (24, "bob", "b", "Bread", 1), (24, "bob", "c", "Cake", 2)]
+    products, fit = [], Model.fit
+    monkeypatch.setattr(
+        Model, "fit", lambda self, train: products.append(fit(self, train).products) or self
+    )
+    fr.backtest(fr.Popularity(), read_lines(lines), periods=1, days=1, cart_size=0)
+    assert products[0].to_dict("index") == {
+        "b": {"name": "Bread", "category": "kind b", "lines_sold": 1}
+    }
 
 
 def test_pooled_figures_count_every_period_s_baskets_once():

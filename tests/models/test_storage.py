@@ -1,7 +1,5 @@
 import json
 import pickle
-import struct
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -140,17 +138,6 @@ def test_a_header_that_does_not_fit_is_refused(path, model, old, new):
     rewrite(path, spoil)
     with pytest.raises(ValueError, match="damaged"):
         fr.load(path)
-
-
-def test_array_data_is_aligned_in_the_file(path):
-    content = path.read_bytes()
-    with zipfile.ZipFile(path) as archive, np.load(path) as arrays:
-        for member in archive.infolist():
-            lengths = struct.unpack_from("<2H", content, member.header_offset + 26)
-            end = member.header_offset + 30 + sum(lengths) + member.file_size
-            data = arrays[member.filename].tobytes()
-            assert content[end - len(data) : end] == data
-            assert (end - len(data)) % 64 == 0
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ class Options(TypedDict, total=False):
     drop_statuses: str | Sequence[str] | None
     guests: Iterable[Any] | None
     drop_items: Iterable[Any] | None
+    drop_customers: Iterable[Any] | None
     layout: Literal["lines", "baskets"] | None
     item_separator: str | None
     separator: str | None

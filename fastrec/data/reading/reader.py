@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastrec.data.baskets import Baskets, items_to_drop
+from fastrec.data.erasure import customers_to_drop
 from fastrec.data.grouping import compact, first_of, group_pairs, places_in_runs
 from fastrec.data.ids import Ids
 from fastrec.data.items import ItemTable
@@ -71,6 +72,12 @@ class Reading:
     basket_codes: np.ndarray
     item_codes: np.ndarray
 
+    def leave_out(self, baskets: np.ndarray, reason: str) -> None:
+        """Leave out the lines of the baskets in a mask. The rest must then be assembled again."""
+        unwanted = self.lines.keep.copy()
+        unwanted[self.lines.keep] = baskets[self.basket_codes]
+        self.lines.leave_out(unwanted, reason)
+
 
 def read_in_full(source: Any, options: Options) -> Reading:
     from fastrec.data import products  # which imports this package to open its tables
@@ -92,11 +99,18 @@ def read_in_full(source: Any, options: Options) -> Reading:
             lines.leave_out(item.where(dropped[: len(seen)]), "drop_items")
 
         reading = _assemble(lines, runs, statuses)
+        if (erased := options.get("drop_customers")) is not None:
+            with_them = reading.baskets
+            theirs = np.append(customers_to_drop(with_them.customer_ids, erased), False)
+            reading.leave_out(theirs[with_them.customer_codes], option("drop_customers"))
+            reading = _assemble(lines, runs, statuses)
+            not_for_sale += with_them.item_ids.take(
+                ~with_them.item_ids.mask(reading.baskets.item_ids)
+            )
         if (until := options.get("until")) is not None:
-            late = lines.keep.copy()
-            late[lines.keep] = reading.basket_codes >= len(reading.baskets.filter(until=until))
+            late = np.arange(len(reading.baskets)) >= len(reading.baskets.filter(until=until))
             if late.any():
-                lines.leave_out(late, f"after {option('until', until)}")
+                reading.leave_out(late, f"after {option('until', until)}")
                 reading = _assemble(lines, runs, statuses)
 
     items = reading.baskets.item_ids

@@ -12,7 +12,7 @@ from fastrec.models.queries import Queries
 from fastrec.models.ranker.first_stage import FirstStage
 from fastrec.models.ranker.signals import Signals
 from fastrec.models.ranker.state import RankerState
-from fastrec.serving.boosts import Bonus
+from fastrec.serving.request import Bonus
 
 
 class RankerScorer:
