@@ -1,8 +1,17 @@
-"""fastrec: given this customer and this basket, what should we offer next?"""
+"""fastrec: given this customer and this basket, what should we offer next?
+
+`read` turns a shop's orders into `Baskets`. A model such as `BasketRanker` is fitted on them, and
+then recommends. `evaluate` says how well it does.
+
+>>> import fastrec as fr
+>>> baskets = fr.read([["pasta", "pesto"], ["tea", "milk"]])
+>>> fr.BoughtTogether().fit(baskets).recommend(["pasta"], n=1).items
+['pesto']
+"""
 
 import concurrent.futures.thread  # noqa: F401 (for pandas; too late once the main thread ends)
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from fastrec import implicit as implicit
@@ -51,7 +60,7 @@ _SUBMODULES = {"datasets": "data.datasets", "implicit": "implicit"}
 __all__ = [*_HOMES, *_SUBMODULES]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name in _SUBMODULES:
         value = import_module(f"fastrec.{_SUBMODULES[name]}")
     elif name in _HOMES:

@@ -4,16 +4,8 @@ import shlex
 
 COLUMNS = ("item", "basket", "customer", "time", "name", "quantity", "status", "price")
 _SAME_NAME = (
-    *(
-        "date_format",
-        "layout",
-        "products",
-        "item_separator",
-        "separator",
-        "encoding",
-        "sheet",
-        "dayfirst",
-    ),
+    *("date_format", "dayfirst", "layout", "products"),
+    *("item_separator", "separator", "encoding", "sheet"),
     *("since", "until", "min_item_buyers", "min_basket_size", "max_basket_size"),
     *("min_customer_baskets", "test_size", "validation_size", "cart_size", "metric"),
     *("repeats", "sold_within", "threads", "seed", "top", "published_split", "data", "ray"),

@@ -1,7 +1,7 @@
 """What `evaluate` and `tune` share: the held-out baskets, cart sizes and repeats."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
@@ -10,6 +10,9 @@ from fastrec.cli.inputs import summary
 from fastrec.cli.text import note
 from fastrec.data.report import counted
 from fastrec.options import check_whole
+
+if TYPE_CHECKING:
+    from fastrec.data.baskets import Baskets
 
 LEAVE_ONE_OUT = "loo"
 CART_SIZE_HELP = (
@@ -47,7 +50,7 @@ class Holdout:
         if self.test_size is not None and self.split_at is not None:
             raise MisuseError("give --test-size or --split-at, not both")
 
-    def split(self, baskets: Any) -> tuple[Any, Any]:
+    def split(self, baskets: "Baskets") -> tuple["Baskets", "Baskets"]:
         size = 0.2 if self.test_size is None else share_or_count(self.test_size)
         train, test = baskets.split(size, self.split_at)
         note(f"train: {summary(train)}")

@@ -15,6 +15,7 @@ from fastrec.options import option
 
 if TYPE_CHECKING:
     from fastrec.data.baskets import Baskets
+    from fastrec.data.ids import StoredId
     from fastrec.models.base import Model
 
 DATA_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".gz"}
@@ -50,7 +51,7 @@ def filtered(baskets: Baskets, filters: Filters) -> Baskets:
     return kept
 
 
-def _items_to_drop(path: Path | None) -> list[Any]:
+def _items_to_drop(path: Path | None) -> list[StoredId]:
     """The distinct items of a list, or of a table's item column."""
     if path is None:
         return []

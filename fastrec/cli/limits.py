@@ -10,6 +10,7 @@ from fastrec.cli.inputs import ANY_QUANTITY
 from fastrec.cli.lists import note_unknown_items, unknown_among
 from fastrec.cli.options import in_panel
 from fastrec.cli.text import note, some
+from fastrec.data.ids import Id
 from fastrec.serving.request import ItemLists, Options, SharedAndOwn
 
 if TYPE_CHECKING:
@@ -117,7 +118,7 @@ def _lists(
     return SharedAndOwn([*(typed or ()), *lists.shared], lists.own)
 
 
-def _items_of(lists: SharedAndOwn) -> list[Any]:
+def _items_of(lists: SharedAndOwn) -> list[Id]:
     distinct = {id(items): items for items in lists.own.values()}  # a store's serves many
     return [*dict.fromkeys(chain(lists.shared, *distinct.values()))]
 

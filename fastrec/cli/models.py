@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -12,10 +12,13 @@ from fastrec.cli.errors import MisuseError
 from fastrec.cli.options import Ray, Seed, Threads
 from fastrec.models.registry import model_class
 
+if TYPE_CHECKING:
+    from fastrec.models.base import Model
+
 DEFAULT = "ranker"
 BASELINES = ("popularity", "trending", "personal-frequency", "bought-together")
 # A name's class, and how it differs from that class's defaults.
-NAMES: dict[str, tuple[str, dict[str, Any]]] = {
+NAMES: dict[str, tuple[str, dict[str, object]]] = {
     "ranker": ("BasketRanker", {}),
     "popularity": ("Popularity", {}),
     "trending": ("Trending", {}),
@@ -53,12 +56,12 @@ class Training:
     threads: Threads = None
     ray: Ray = None
 
-    def models(self, names: Sequence[str]) -> dict[str, Any]:
+    def models(self, names: Sequence[str]) -> dict[str, "Model"]:
         """Unfitted models. A setting goes to each of them that has it."""
         from fastrec.evaluation.tune import configured
 
         models = {name: self._preset(name) for name in names}
-        changes: dict[str, dict[str, Any]] = {name: {} for name in models}
+        changes: dict[str, dict[str, object]] = {name: {} for name in models}
         for setting in self.settings or ():
             key, text = key_and_value("--set", setting)
             owner, _, rest = key.partition(".")
@@ -67,7 +70,7 @@ class Training:
                 changes[name][key] = parse_value(text)
         return {name: configured(model, changes[name]) for name, model in models.items()}
 
-    def _preset(self, name: str) -> Any:
+    def _preset(self, name: str) -> "Model":
         if name not in NAMES:
             raise MisuseError(f"there is no model {name!r}: choose from {', '.join(NAMES)}")
         kind, settings = NAMES[name]
@@ -76,7 +79,7 @@ class Training:
         return model_class(kind)(**settings, seed=self.seed, threads=self.threads)
 
 
-def having(key: str, models: dict[str, Any]) -> list[str]:
+def having(key: str, models: dict[str, "Model"]) -> list[str]:
     """The models that have a setting, of which there must be one."""
     known = {name: setting_names(model) for name, model in models.items()}
     if not (names := [name for name in models if key in known[name]]):
@@ -85,7 +88,7 @@ def having(key: str, models: dict[str, Any]) -> list[str]:
     return names
 
 
-def setting_names(model: Any) -> list[str]:
+def setting_names(model: "Model") -> list[str]:
     names = []
     for name, value in model.get_params().items():
         inner = setting_names(value) if hasattr(value, "get_params") else []
@@ -101,7 +104,7 @@ def key_and_value(flag: str, text: str) -> tuple[str, str]:
     return owner + dot + key.replace("-", "_"), value
 
 
-def parse_value(text: str) -> Any:
+def parse_value(text: str) -> object:
     """A number, a tuple, true, false or none, and otherwise text."""
     text = text.strip()
     if text.lower() in _WORDS:
@@ -113,6 +116,6 @@ def parse_value(text: str) -> Any:
     return tuple(value) if isinstance(value, list) else value
 
 
-def parse_values(text: str) -> list[Any]:
+def parse_values(text: str) -> list[object]:
     """Values separated by the commas that are outside brackets."""
     return [parse_value(each) for each in re.split(r",(?![^(\[]*[)\]])", text)]

@@ -3,7 +3,6 @@
 import re
 import sys
 from collections.abc import Sequence
-from typing import Any
 
 # Control codes, line separators, changes of writing direction, and bytes that were not text.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -18,10 +17,10 @@ def note(message: str, kind: str = "") -> None:
     sys.stderr.write(f"{kind}{': ' * bool(kind)}{printable(message)}\n")
 
 
-def some(ids: Sequence[Any], most: int = 10) -> str:
+def some(ids: Sequence[object], most: int = 10) -> str:
     rest = f" and {len(ids) - most:,} more" if len(ids) > most else ""
     return ", ".join(f"{each!r:.80}" for each in ids[:most]) + rest
 
 
-def labelled(item: Any, name: str | None) -> str:
+def labelled(item: object, name: str | None) -> str:
     return f"{item} ({name})" if name else str(item)

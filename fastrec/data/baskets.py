@@ -5,16 +5,16 @@ from __future__ import annotations
 import datetime
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastrec.data.erasure import customers_to_drop
 from fastrec.data.grouping import compact, gather_rows, group_pairs
-from fastrec.data.ids import Ids
+from fastrec.data.ids import Id, Ids, one_or_more
 from fastrec.data.items import ItemTable
 from fastrec.data.report import Report, counted
 from fastrec.engine.sparse import offsets_from
@@ -23,19 +23,48 @@ from fastrec.options import OptionError, check_whole, option
 if TYPE_CHECKING:
     import pandas as pd
 
+Moment = str | datetime.date | np.datetime64
+
 _MAX_COUNT = 2**63 - 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Baskets:
-    """Baskets in chronological order, immutable and columnar. Get them from `fastrec.read`.
+    """A shop's purchases, as `fastrec.read` gives them: baskets in order of time.
 
-    Basket b holds `item_codes[offsets[b]:offsets[b + 1]]`, ascending and distinct, and `counts`
-    has the number of lines behind each. `customer_codes` (-1 for a guest), `times` and
-    `basket_ids` have a value per basket, and `names` has one per item. No basket is empty, and
-    `items` and `customers` hold only the ids that occur. `item_table`, if there is one, describes
-    items in an order of its own: it may hold unsold ones, and lack sold ones. Where the
-    orders name `stores`, `store_codes` has each basket's (-1 for none).
+    They never change: each method returns new ones, which hold only the items and customers that
+    occur in them. ``len()`` counts the baskets, of which none is empty. The repr shows what reading
+    chose and left out.
+
+    Attributes
+    ----------
+    basket_ids : numpy.ndarray
+        Each basket's order number, or its place if the orders had none.
+    times : numpy.ndarray or None
+        Each basket's time, as ``datetime64[s]``.
+    names : numpy.ndarray or None
+        What the orders call each of `items`.
+    report : Report
+        What reading chose and left out.
+    offsets, item_codes, counts : numpy.ndarray
+        Basket b holds ``item_codes[offsets[b]:offsets[b + 1]]``, which are places in `items`,
+        ascending and distinct. `counts` has the number of lines behind each.
+    customer_codes : numpy.ndarray
+        Each basket's place in `customers`, or −1 for a guest.
+    item_ids, customer_ids : Ids
+        `items` and `customers` as tables in which to look ids up.
+    item_table : ItemTable or None
+        Names and attributes, in an order of its own. It may hold unsold items, and lack sold ones.
+    stores, store_codes : Ids and numpy.ndarray, or None
+        The stores that the orders name, and each basket's place among them, or −1 for none.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> orders = {"customer": ["ann", "ann", "bob"], "item": ["tea", "jam", "tea"]}
+    >>> baskets = fr.read(orders)
+    >>> len(baskets), baskets.n_customers, baskets.n_items
+    (2, 2, 2)
     """
 
     offsets: np.ndarray
@@ -64,34 +93,99 @@ class Baskets:
 
     @property
     def items(self) -> np.ndarray:
-        """The ids of the items that occur, as a read-only array."""
+        """The ids of the items that occur, as a read-only array.
+
+        Numbers come first, by value, and then text. A model has its own, most popular first.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> fr.read([["tea", "jam"], ["tea"]]).items.tolist()
+        ['jam', 'tea']
+        """
         return self.item_ids.values
 
     @property
     def customers(self) -> np.ndarray:
-        """The ids of the customers that occur, as a read-only array."""
+        """The ids of the customers that occur, as a read-only array. A guest has none.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> orders = {"order_id": [1, 2], "customer": ["ann", None], "item": ["tea", "jam"]}
+        >>> fr.read(orders).customers.tolist()
+        ['ann']
+        """
         return self.customer_ids.values
 
     @property
     def n_customers(self) -> int:
-        """Known customers: guests are not counted."""
+        """The number of customers. Guests are not counted.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> fr.read({"customer": ["ann", "ann"], "item": ["tea", "jam"]}).n_customers
+        1
+        """
         return len(self.customer_ids)
 
     @property
     def n_items(self) -> int:
+        """The number of distinct items.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> fr.read([["tea", "jam"], ["tea"]]).n_items
+        2
+        """
         return len(self.item_ids)
 
     @property
     def n_lines(self) -> int:
+        """The number of order lines in all the baskets, whatever their quantities.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> fr.read([["tea", "jam"], ["tea"]]).n_lines
+        3
+        """
         return int(self.counts.sum(dtype=np.int64))
 
     @property
     def sizes(self) -> np.ndarray:
-        """The number of distinct items in each basket."""
+        """The number of distinct items in each basket, as an array.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> fr.read([["tea", "jam"], ["tea", "tea"]]).sizes.tolist()
+        [2, 1]
+        """
         return np.diff(self.offsets)
 
-    def take(self, which: Any) -> Baskets:
-        """Some of the baskets: by a mask, a slice, or positions (in the order given)."""
+    def take(self, which: slice | Sequence[int] | np.ndarray) -> Baskets:
+        """Take some of the baskets by their places.
+
+        Parameters
+        ----------
+        which : slice, mask or positions
+            The baskets to take. Positions are taken in the order given.
+
+        Returns
+        -------
+        Baskets
+            Those baskets.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> baskets = fr.read([["tea", "jam"], ["milk"], ["tea"]])
+        >>> baskets.take(baskets.sizes == 1).items.tolist()
+        ['milk', 'tea']
+        """
         if not isinstance(which, slice):
             which = np.asarray(which) if len(which) else slice(0)
         try:
@@ -101,11 +195,29 @@ class Baskets:
         offsets, (items, counts) = gather_rows(self.offsets, rows, self.item_codes, self.counts)
         return self._derive(rows, offsets, items, counts)
 
-    def split(self, test_size: float = 0.2, at: Any = None) -> tuple[Baskets, Baskets]:
-        """Earlier baskets to train on and later ones to test on.
+    def split(self, test_size: float = 0.2, at: Moment | None = None) -> tuple[Baskets, Baskets]:
+        """Split into earlier baskets to train on and later ones to test on.
 
-        `test_size` is a share of the baskets or a number of them. With `at`, a date such as
-        "2011-11-01", the test baskets are those from that moment on.
+        Parameters
+        ----------
+        test_size : float or int, default 0.2
+            The share of the baskets to test on, or their number.
+        at : str, date or datetime, optional
+            Test instead on the baskets from this moment on, such as ``"2011-11-01"``.
+
+        Returns
+        -------
+        train, test : Baskets
+            The two parts. If either would be empty, that is an error.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> baskets = fr.datasets.synthetic(customers=100, items=40, lines=3000)
+        >>> train, test = baskets.split(0.2)
+        >>> len(train), len(test)
+        (400, 100)
+        >>> train, test = baskets.split(at="2024-12-01")
         """
         if at is not None:
             in_test = self._known_times("at") >= _moment(at, "at")
@@ -127,25 +239,54 @@ class Baskets:
     def filter(
         self,
         *,
-        items: Iterable[Any] | None = None,
-        drop_items: Iterable[Any] | None = None,
-        customers: Iterable[Any] | None = None,
-        drop_customers: Iterable[Any] | None = None,
-        since: Any = None,
-        until: Any = None,
+        items: Iterable[Id] | None = None,
+        drop_items: Iterable[Id] | None = None,
+        customers: Iterable[Id] | None = None,
+        drop_customers: Iterable[Id] | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
         min_item_buyers: int = 1,
         min_basket_size: int = 1,
         max_basket_size: int | None = None,
         min_customer_baskets: int = 1,
     ) -> Baskets:
-        """The baskets and items that pass each test, applied once in the order of the arguments.
+        """Keep the baskets and items that pass each test.
 
-        `items` and `customers` list those to keep. `since` and `until` are inclusive, and a date
-        covers its whole day. Each guest basket counts as one buyer with one basket. An item
-        that is left out by its id or for its few buyers leaves the item table too.
+        The tests are applied once, in the order below. An item that is left out by its id or for
+        its few buyers leaves the table of products too.
 
-        `drop_customers` erases people: their baskets go, and so does all that is known of an item
-        that nobody else bought. An id that matches nobody is an error.
+        Parameters
+        ----------
+        items : iterable of ids, optional
+            The only items to keep.
+        drop_items : iterable of ids, optional
+            Items to leave out. An id that is not in the data gets a warning.
+        customers : iterable of ids, optional
+            The only customers to keep. Guests go too.
+        drop_customers : iterable of ids, optional
+            People to leave out, with all that is known of an item that nobody else bought. An id
+            that matches nobody is an error. To erase someone, give this to `fastrec.read` instead:
+            by now their lines have had a say in the names and prices of other items.
+        since, until : str, date or datetime, optional
+            The first and the last moment to keep. A date covers its whole day.
+        min_item_buyers : int, default 1
+            Leave out items with fewer buyers. Each guest's basket is a buyer.
+        min_basket_size, max_basket_size : int, optional
+            Leave out baskets with fewer or more distinct items.
+        min_customer_baskets : int, default 1
+            Leave out customers with fewer baskets. A guest has one.
+
+        Returns
+        -------
+        Baskets
+            What is left, which may be nothing.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> baskets = fr.read([["tea", "jam", "POST"], ["milk", "POST"]])
+        >>> baskets.filter(drop_items=["POST"], min_basket_size=2).items.tolist()
+        ['jam', 'tea']
         """
         check_whole("min_item_buyers", min_item_buyers, 0, _MAX_COUNT)
         check_whole("min_basket_size", min_basket_size, 0, _MAX_COUNT)
@@ -184,7 +325,22 @@ class Baskets:
         return result._where(keep)
 
     def to_frame(self) -> pd.DataFrame:
-        """A row per item of each basket: `basket, customer, item, time, count`."""
+        """Give the purchases as a frame, which `fastrec.read` takes back.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each item of each basket: ``basket``, ``customer``, ``item``, ``time``, and
+            ``count``, the number of lines.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> orders = {"order_id": [7, 7], "item": ["tea", "tea"], "date": ["2024-03-01"] * 2}
+        >>> fr.read(orders).to_frame()[["basket", "item", "time", "count"]]
+           basket item       time  count
+        0       7  tea 2024-03-01      2
+        """
         import pandas as pd
 
         rows = np.repeat(np.arange(len(self)), self.sizes)
@@ -266,7 +422,7 @@ class Baskets:
             return ""
         return f", from {self.times.min().astype('M8[D]')} to {self.times.max().astype('M8[D]')}"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Baskets, tuple(getattr(self, each.name) for each in fields(self))
 
     def __repr__(self) -> str:
@@ -279,16 +435,16 @@ class Baskets:
         return "\n  ".join([head, *str(self.report).splitlines()])
 
 
-def items_to_drop(items: Ids, chosen: Any) -> np.ndarray:
+def items_to_drop(items: Ids, chosen: Iterable[Id]) -> np.ndarray:
     """A mask over `items`. A mistyped id would leave its item in, so unknown ones get a warning."""
-    chosen = [chosen] if isinstance(chosen, str | Real) else list(chosen)
+    chosen = [*one_or_more(chosen)]
     if unknown := [each for each in chosen if each not in items]:
         problem = f"lists ids that are not in the data: {unknown[:5]}"
         warnings.warn(f"{option('drop_items')} {problem}", stacklevel=3)
     return items.mask(chosen)
 
 
-def _moment(value: Any, name: str) -> np.datetime64:
+def _moment(value: Moment, name: str) -> np.datetime64:
     """A date or time, in the precision it was given in. One with a time zone becomes UTC."""
     try:
         moment = value

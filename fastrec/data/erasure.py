@@ -4,17 +4,16 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fastrec.data.ids import Ids, as_list, id_key
+from fastrec.data.ids import Id, Ids, as_list, id_key, one_or_more
 from fastrec.options import OptionError
 
 
-def customers_to_drop(customers: Ids, chosen: object) -> np.ndarray:
+def customers_to_drop(customers: Ids, chosen: Id | Iterable[Id]) -> np.ndarray:
     """A mask over `customers`: every spelling of the chosen ids, of which there may be just one.
 
     A mistyped id would leave its person in, so one that matches nobody is an error.
     """
-    is_one = isinstance(chosen, str) or not isinstance(chosen, Iterable)
-    given = {id_key(id): id for id in ([chosen] if is_one else as_list(chosen, "customer ids"))}
+    given = {id_key(id): id for id in as_list(one_or_more(chosen), "customer ids")}
     keys = [id_key(id) for id in customers]
     known = set(keys)
     if unknown := [id for key, id in given.items() if key not in known]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from fastrec._kernels import native
@@ -28,7 +26,7 @@ def group_pairs(
     A pair is packed into one integer, since NumPy sorts those in place with vector instructions.
     """
     bits = int(n_columns).bit_length()
-    dtype: Any = np.uint32 if int(n_rows) << bits < 2**32 else np.uint64
+    dtype: type[np.unsignedinteger] = np.uint32 if int(n_rows) << bits < 2**32 else np.uint64
     keys = rows.astype(dtype)
     keys <<= dtype(bits)
     np.bitwise_or(keys, columns, out=keys, dtype=dtype, casting="unsafe")

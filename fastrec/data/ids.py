@@ -8,11 +8,14 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from itertools import compress, repeat
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastrec.data.spreadsheet import unguarded
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
 
 Id = Hashable  # as a user gives it: a whole number or text, in any of its spellings
 StoredId = int | str  # as fastrec holds it and gives it back
@@ -65,7 +68,7 @@ def id_key(value: object) -> str | None:
     return whole[1] if whole else text
 
 
-def as_list(values: Any, name: str = "item ids") -> list[Any]:
+def as_list(values: object, name: str = "item ids") -> list[Any]:
     """A collection as a list. Text, a table and a mapping can be iterated too, but misleadingly."""
     if isinstance(values, list):
         return values
@@ -78,6 +81,11 @@ def as_list(values: Any, name: str = "item ids") -> list[Any]:
     return values.tolist() if hasattr(values, "tolist") else list(values)
 
 
+def one_or_more(ids: Id | Iterable[Id]) -> Iterable[Id]:
+    """For an argument that takes a collection of ids, or a single one."""
+    return ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+
+
 class Ids:
     """An immutable list of distinct ids: all whole numbers, or all text.
 
@@ -87,9 +95,9 @@ class Ids:
 
     __slots__ = ("_by_key", "_lookup", "_values")
 
-    def __init__(self, values: Iterable[Any]) -> None:
+    def __init__(self, values: Iterable[Id]) -> None:
         self._values: np.ndarray = values.values if isinstance(values, Ids) else _as_ids(values)
-        self._lookup: dict[Any, int] | None = None
+        self._lookup: dict[Id, int] | None = None
         self._by_key: dict[str | None, int] | None = None
 
     @property
@@ -98,11 +106,11 @@ class Ids:
         return self._values
 
     @property
-    def lookup(self) -> dict[Any, int]:
+    def lookup(self) -> dict[Id, int]:
         """Each id's position, under its own spelling alone."""
         return self._lookup or self._build_lookup()
 
-    def code(self, id: Any) -> int:
+    def code(self, id: Id) -> int:
         """The position of one id, or -1 if it is unknown or missing."""
         lookup = self._lookup or self._build_lookup()
         try:
@@ -111,7 +119,7 @@ class Ids:
             raise TypeError(f"an id must be a number or text, not {id!r:.60}") from None
         return self._code_by_spelling(id, lookup) if code is None else code
 
-    def codes(self, ids: Iterable[Any]) -> np.ndarray:
+    def codes(self, ids: Iterable[Id]) -> np.ndarray:
         """The position of each id as int32, -1 for unknown and missing ones."""
         if type(ids) is not list and type(ids) is not tuple:
             if ids is self:
@@ -133,16 +141,15 @@ class Ids:
                 return codes
         return np.array([*map(self.code, ids)], np.int32)
 
-    def take(self, codes: Any) -> Ids:
+    def take(self, codes: ArrayLike) -> Ids:
         """The ids at the given distinct positions, or where a mask is true."""
         codes = np.asarray(codes)
         return trusted(self._values[codes if codes.size else slice(0)])
 
-    def mask(self, chosen: Any) -> np.ndarray:
+    def mask(self, chosen: Id | Iterable[Id]) -> np.ndarray:
         """True at each of the chosen ids, which may also be a single id."""
-        one = isinstance(chosen, str) or not isinstance(chosen, Iterable)
         mask = np.zeros(len(self) + 1, dtype=bool)
-        mask[self.codes([chosen] if one else chosen)] = True
+        mask[self.codes(one_or_more(chosen))] = True
         return mask[:-1]
 
     def _search(self, numbers: np.ndarray) -> np.ndarray:
@@ -151,13 +158,13 @@ class Ids:
         at = np.searchsorted(ascending, numbers).clip(max=len(self) - 1)
         return np.where(ascending[at] == numbers, order[at], -1).astype(np.int32)
 
-    def _build_lookup(self) -> dict[Any, int]:
+    def _build_lookup(self) -> dict[Id, int]:
         # Threads that race here build equal dicts, so there is no lock to inherit through fork.
         lookup = dict(zip(self._values.tolist(), range(len(self)), strict=True))
         self._lookup = lookup
         return lookup
 
-    def _code_by_spelling(self, id: Any, lookup: dict[Any, int]) -> int:
+    def _code_by_spelling(self, id: Id, lookup: dict[Id, int]) -> int:
         if id is None or (key := id_key(id)) is None:
             return -1
         if not self._values.dtype.hasobject:
@@ -165,14 +172,14 @@ class Ids:
         if (code := lookup.get(id_text(id), lookup.get(key))) is not None:
             return code
         if self._by_key is None:  # for the few ids that are not written as their own keys
-            unusual = filter(_MAY_DIFFER_FROM_KEY.search, lookup)
+            unusual = filter(_MAY_DIFFER_FROM_KEY.search, self._values.tolist())
             self._by_key = {id_key(text): lookup[text] for text in unusual}
         return self._by_key.get(key, -1)
 
     def __len__(self) -> int:
         return len(self._values)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[StoredId]:
         return iter(self._values.tolist())
 
     def __contains__(self, id: object) -> bool:
@@ -181,10 +188,10 @@ class Ids:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Ids) and np.array_equal(self._values, other._values)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self._values, dtype=dtype, copy=copy)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, tuple[np.ndarray]]:
         return trusted, (self._values,)
 
     def __repr__(self) -> str:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from fastrec.data.attributes import attribute_of, blanked, median_prices, of_items
 from fastrec.data.grouping import first_of
-from fastrec.data.ids import Ids, id_key
+from fastrec.data.ids import Ids, StoredId, id_key
 from fastrec.data.items import ItemTable, TextAttribute
 from fastrec.data.reading.choice import all_differ
 from fastrec.data.reading.column import Column, is_list, list_sizes
@@ -87,7 +87,7 @@ def item_table(
     lines: Lines,
     item_codes: np.ndarray,
     sold: Ids,
-    left_out: list[object],
+    left_out: list[StoredId],
 ) -> ItemTable | None:
     """The sold items and then the unsold, without those `left_out`.
 

@@ -11,9 +11,29 @@ def counted(count: int, noun: str) -> str:
 
 @dataclass(frozen=True)
 class Report:
-    """`columns` maps a role ("item", "time", ...) to the column that filled it, and `left_out`
-    maps a reason to a number of lines. `lines` counts the lines read, those left out included.
-    `statuses` has, for each column of statuses or events, the lines kept with each value."""
+    """What reading chose and left out, as the ``report`` of `fastrec.Baskets` has it.
+
+    Attributes
+    ----------
+    source : str
+        What was read.
+    lines : int
+        The number of lines read, with those that were left out.
+    columns : dict of str to str
+        The column that filled each role, such as "item" or "time".
+    left_out : dict of str to int
+        The number of lines left out for each reason.
+    notes : tuple of str
+        What else the reader should know, such as a guessed encoding.
+    statuses : dict of str to dict
+        For each column of statuses or events, the number of lines kept with each value.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> fr.read({"order_id": [1, 1], "sku": ["tea", None]}).report.left_out
+    {'no item': 1}
+    """
 
     source: str = ""
     lines: int = 0

@@ -40,18 +40,40 @@ def backtest(
     seed: int = 0,
     ray: str | None = None,
 ) -> pd.DataFrame:
-    """How the models would have done, had they been refitted before each of the last periods.
+    """See how the models would have done, refitted before each of the last periods.
 
-    There are `periods` of them, each `days` whole days long, and the last ends with the day of
-    the last basket. Copies of the models are fitted on all the baskets before a period, and tested
-    on that period alone. `ray` spreads the periods over a cluster. The other options are those of
-    `evaluate`.
+    Copies of the models are fitted on all the baskets before a period, and tested on that period
+    alone. They know the names and attributes of the items that had sold by then, as these stand
+    today. They are given no prices and no other products, which could tell of the future.
 
-    The result is `evaluate`'s frame with a first index level `period`, the period's first day. A
-    period with nothing to find, as when the shop was closed, has 0 baskets and NaN for metrics.
+    Parameters
+    ----------
+    models : Model, list or mapping
+        As in `evaluate`.
+    baskets : Baskets
+        The whole history. It needs times, and must start before the first period.
+    periods : int, default 6
+        The number of periods. The last ends with the day of the last basket.
+    days : int, default 7
+        The length of each, in whole days.
+    metrics, cart_size, repeats, at, by, weight, confidence, seed
+        As in `evaluate`.
+    ray : str, optional
+        A Ray cluster to spread the periods over: ``"host:port"`` or ``"local"``.
 
-        results = fastrec.backtest({"new": fastrec.BasketRanker()}, baskets, cart_size=2)
-        results["R@10"].unstack("model")
+    Returns
+    -------
+    pandas.DataFrame
+        The frame of `evaluate`, with a first index level ``period``: the period's first day. A
+        period with nothing to find, as when the shop was closed, has 0 baskets and NaN for metrics.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> baskets = fr.datasets.synthetic(customers=100, items=40, lines=3000)
+    >>> results = fr.backtest({"recent": fr.Trending()}, baskets, periods=2, days=30, cart_size=1)
+    >>> results["R@10"].unstack("model").index.strftime("%d %B").tolist()
+    ['01 November', '01 December']
     """
     if confidence is not None:
         check_confidence(confidence)
@@ -122,11 +144,31 @@ def measure_periods(
 ) -> Backtest:
     """Run a backtest once, for both its table and the comparisons that pool its periods.
 
-    `planner(train, test)` makes each period's `Plan`, which takes the options of `evaluate`. The
-    other parameters are those of `backtest`.
+    Parameters
+    ----------
+    models, baskets, periods, days, ray
+        As in `fastrec.backtest`.
+    planner : callable, optional
+        Makes each period's ``Plan`` from its training and test baskets. ``Plan`` takes the options
+        of `fastrec.evaluate`, less ``confidence``, ``fit`` and ``ray``.
 
-        measured = measure_periods(models, baskets, planner=partial(Plan, cart_size=2))
-        measured.table(), measured.pooled.compare("R@10")
+    Returns
+    -------
+    Backtest
+        Its ``table()`` is the frame of `fastrec.backtest`, and its ``pooled`` are the
+        `~fastrec.evaluation.measure.Measurements` of all the periods together.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> from functools import partial
+    >>> from fastrec.evaluation.backtest import measure_periods
+    >>> from fastrec.evaluation.plan import Plan
+    >>> baskets = fr.datasets.synthetic(customers=100, items=40, lines=3000)
+    >>> models = [fr.Popularity(), fr.BoughtTogether()]
+    >>> measured = measure_periods(models, baskets, 3, planner=partial(Plan, cart_size=1))
+    >>> len(measured.table()), len(measured.pooled.compare("R@10"))
+    (6, 1)
     """
     models = named(models)
     timeline = Timeline(baskets, last_periods(baskets, periods, days), planner)

@@ -1,7 +1,7 @@
 """`compare`: whether one model really beats another."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Unpack
 
 import pandas as pd
 
@@ -15,7 +15,7 @@ from fastrec.evaluation.measure import (
     measure_plan,
     named,
 )
-from fastrec.evaluation.plan import Plan, several
+from fastrec.evaluation.plan import Plan, PlanOptions, several
 
 
 def compare(
@@ -29,15 +29,46 @@ def compare(
     confidence: float = 0.95,
     fit: bool = True,
     ray: str | None = None,
-    **options: Any,
+    **options: Unpack[PlanOptions],
 ) -> pd.DataFrame:
-    """Paired differences in percentage points, indexed by `model, baseline, metric`.
+    """Test whether one model really beats another, on the same test baskets.
 
-    Each model is set against every earlier one, or against `baseline`; or `pairs` lists (model,
-    baseline) names. `metrics` defaults to HLU and R@n. The columns are `difference` (model less
-    baseline), its interval `low` and `high`, `p`, which is corrected for all the frame's rows by
-    Holm's method, and `significant`: whether p ≤ 1 − `confidence`. The other options are
-    `evaluate`'s. To get both frames from one fit, use `fastrec.evaluation.measure.measure`.
+    To get this frame and that of `evaluate` from one fit, use
+    `~fastrec.evaluation.measure.measure`.
+
+    Parameters
+    ----------
+    models : list or mapping
+        Two or more models, as in `evaluate`. By default each is set against every earlier one.
+    train, test, fit, ray
+        As in `evaluate`.
+    metrics : str or list of str, optional
+        Any of `evaluate`'s but coverage. The default is HLU and R@n.
+    baseline : str, optional
+        The name of one model to set the others against.
+    pairs : list of (str, str), optional
+        Instead, the names of each model and its baseline.
+    confidence : float, default 0.95
+        The level of the intervals and of the test.
+    **options
+        The other options of `evaluate`, such as ``cart_size``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by ``model``, ``baseline`` and ``metric``. ``difference`` is the model less the
+        baseline, in percentage points, and ``low`` and ``high`` are its interval. ``p`` is
+        corrected for all the frame's rows by Holm's method, and ``significant`` says whether it is
+        at most 1 − `confidence`.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> train, test = fr.read([["pasta", "pesto"], ["tea", "milk"]] * 50).split(0.2)
+    >>> models = {"popular": fr.Popularity(), "together": fr.BoughtTogether()}
+    >>> gaps = fr.compare(models, train, test, metrics="R@1")
+    >>> gaps[["difference", "significant"]].to_dict("index")
+    {('together', 'popular', 'R@1'): {'difference': 75.0, 'significant': True}}
     """
     models = named(models)
     check_confidence(confidence)

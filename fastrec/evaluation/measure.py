@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
+from typing import Unpack
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ from fastrec.engine.progress import steps
 from fastrec.evaluation import bootstrap
 from fastrec.evaluation.leakage import check_unseen
 from fastrec.evaluation.metrics import Ratio
-from fastrec.evaluation.plan import Case, Outcomes, Plan, is_several, several
+from fastrec.evaluation.plan import Case, Outcomes, Plan, PlanOptions, is_several, several
 from fastrec.models.base import Model
 from fastrec.options import check_flag, check_number
 
@@ -29,7 +29,18 @@ class Measurements:
     outcomes: dict[str, Outcomes]
 
     def table(self, confidence: float | None = 0.95) -> pd.DataFrame:
-        """The frame of `evaluate`."""
+        """Make the frame of `fastrec.evaluate`.
+
+        Parameters
+        ----------
+        confidence : float or None, default 0.95
+            The level of the intervals. None omits them.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each model. See `measure` for an example.
+        """
         if confidence is not None:
             check_confidence(confidence)
         rows = []
@@ -55,7 +66,20 @@ class Measurements:
         pairs: Sequence[Pair] | None = None,
         confidence: float = 0.95,
     ) -> pd.DataFrame:
-        """The frame of `compare`, by default on every metric that was measured, coverage aside."""
+        """Make the frame of `fastrec.compare`.
+
+        Parameters
+        ----------
+        metrics : str or list of str, optional
+            By default, every metric that was measured, coverage aside.
+        baseline, pairs, confidence
+            As in `fastrec.compare`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each pair and metric. See `measure` for an example.
+        """
         check_confidence(confidence)
         pairs = chosen_pairs(self.outcomes, baseline, pairs)
         metrics = comparable(self.plan, metrics)
@@ -77,7 +101,7 @@ class Measurements:
     def _cases(self) -> list[Case]:
         return list(next(iter(self.outcomes.values())))
 
-    def _labels(self, case: Case) -> dict[str, Any]:
+    def _labels(self, case: Case) -> dict[str, object]:
         task, segment = case
         labels = task._asdict() | {"segment": segment}
         return {level: labels[level] for level in self.plan.levels}
@@ -90,10 +114,31 @@ def measure(
     *,
     fit: bool = True,
     ray: str | None = None,
-    **options: Any,
+    metrics: str | Sequence[str] | None = None,
+    **options: Unpack[PlanOptions],
 ) -> Measurements:
-    """Fit and score each model once. Takes the options of `evaluate`, less `confidence`."""
-    return measure_plan(Plan(train, test, **options), named(models), fit, ray)
+    """Fit and score each model once, for both its metrics and its comparisons.
+
+    Parameters
+    ----------
+    models, train, test, fit, ray, metrics, **options
+        As in `fastrec.evaluate`, less ``confidence``.
+
+    Returns
+    -------
+    Measurements
+        Its ``table`` and ``compare`` make the frames without scoring again.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> from fastrec.evaluation.measure import measure
+    >>> train, test = fr.read([["pasta", "pesto"], ["tea", "milk"]] * 10).split(0.2)
+    >>> measured = measure([fr.Popularity(), fr.BoughtTogether()], train, test, metrics="R@1")
+    >>> measured.table()["R@1"].tolist(), measured.compare()["difference"].tolist()
+    ([25.0, 100.0], [75.0])
+    """
+    return measure_plan(Plan(train, test, metrics=metrics, **options), named(models), fit, ray)
 
 
 def measure_plan(
@@ -128,16 +173,18 @@ def named(models: Models) -> dict[str, Model]:
     return dict(models)
 
 
-def check_model(model: Any) -> None:
+def check_model(model: object) -> None:
     if not isinstance(model, Model):
         raise TypeError(f"expected a model such as fastrec.Popularity(), not {model!r:.60}")
 
 
-def check_confidence(confidence: Any) -> None:
+def check_confidence(confidence: object) -> None:
     check_number("confidence", confidence, 0.5, 0.999)
 
 
-def chosen_pairs(names: Collection[str], baseline: Any, pairs: Any) -> list[Pair]:
+def chosen_pairs(
+    names: Collection[str], baseline: str | None, pairs: Sequence[Pair] | None
+) -> list[Pair]:
     """The (model, baseline) pairs asked for; by default each model against each earlier one."""
     if len(names) < 2:
         raise ValueError("there is nothing to compare: give two or more models")
@@ -156,7 +203,7 @@ def chosen_pairs(names: Collection[str], baseline: Any, pairs: Any) -> list[Pair
     return pairs
 
 
-def comparable(plan: Plan, metrics: Any) -> list[str]:
+def comparable(plan: Plan, metrics: str | Sequence[str] | None) -> list[str]:
     """Metrics that are means over baskets, as a paired test needs; coverage is not."""
     means = [name for name in plan.metrics if not name.startswith("coverage")]
     names = (means or plan.metrics) if metrics is None else several("metrics", metrics)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -50,6 +50,17 @@ class Task(NamedTuple):
 
 Case = tuple[Task, str]  # the second is a segment
 Outcomes = dict[Case, Outcome]
+
+
+class PlanOptions(TypedDict, total=False):
+    """The options of a `Plan` besides its metrics, as keyword arguments."""
+
+    cart_size: int | Sequence[int | None] | None
+    repeats: str | Sequence[str]
+    at: int | Sequence[int]
+    by: str | Sequence[str] | None
+    weight: str | None
+    seed: int
 
 
 class Plan:
@@ -202,7 +213,9 @@ def _both(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | N
     return second if first is None else first if second is None else first & second
 
 
-def _metric_names(metrics: Any, at: Any, leaves_one_out: bool) -> list[str]:
+def _metric_names(
+    metrics: str | Sequence[str] | None, at: int | Sequence[int], leaves_one_out: bool
+) -> list[str]:
     for n in (at := several("at", at)):
         check_whole("at", n, 1, MAX_CUTOFF)
     if metrics is None:
@@ -221,7 +234,7 @@ def _metric_names(metrics: Any, at: Any, leaves_one_out: bool) -> list[str]:
     return names
 
 
-def is_several(value: Any) -> bool:
+def is_several(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
 
 

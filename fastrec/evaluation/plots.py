@@ -47,9 +47,33 @@ def comparison(
     path: str | PathLike[str] | None = None,
     metrics: str | Sequence[str] | None = None,
 ) -> Figure:
-    """A panel for each metric of an `evaluate` result, with its intervals as error bars.
+    """Draw a panel for each metric of an evaluation, with its intervals as error bars.
 
-    A column such as `published HLU` is marked beside ours. The figure is also saved, given `path`.
+    It needs matplotlib, and opens no window.
+
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+        From `fastrec.evaluate`, with up to 400 rows. A column such as ``published HLU`` is marked
+        beside the measured one.
+    path : str or path, optional
+        A .png, .svg or .pdf file to save the figure in.
+    metrics : str or list of str, optional
+        The metrics to draw. By default all are drawn.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> from fastrec.evaluation import plots
+    >>> train, test = fr.read([["pasta", "pesto"], ["tea", "milk"]] * 10).split(0.2)
+    >>> figure = plots.comparison(fr.evaluate(fr.Popularity(), train, test), metrics="R@10")
+    >>> figure.axes[0].get_title()
+    'R@10, %'
     """
     names = _metrics_of(frame, metrics)
     labels = [_label(key, frame.index.names) for key in frame.index]

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastrec.data.baskets import Baskets
+from fastrec.data.ids import StoredId
 from fastrec.data.items import TextAttribute
 from fastrec.evaluation.metrics import Ranked
 from fastrec.evaluation.protocols import Hidden, TestSet
-
-ItemId = int | str
 
 _SAMPLES = 2
 
@@ -19,15 +18,15 @@ _SAMPLES = 2
 class Sample(NamedTuple):
     """One test basket: the items that were shown, those then offered, and those hidden."""
 
-    cart: list[ItemId]
-    offered: list[ItemId]
-    hidden: list[ItemId]
+    cart: list[StoredId]
+    offered: list[StoredId]
+    hidden: list[StoredId]
 
 
 class Showcase(NamedTuple):
     """One model at one task. Revenue is 0 without prices."""
 
-    offered: Counter[ItemId]  # the number of lists that held each item
+    offered: Counter[StoredId]  # the number of lists that held each item
     samples: list[Sample]
     revenue_found: float
     revenue_hidden: float

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import islice, product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -24,7 +24,7 @@ class Tuned(NamedTuple):
 
 def tune(
     model: Model,
-    grid: Mapping[str, Iterable[Any]],
+    grid: Mapping[str, Iterable[object]],
     train: Baskets,
     *,
     metric: str | None = None,
@@ -38,24 +38,39 @@ def tune(
 ) -> Tuned:
     """Choose a model's settings, by trying every combination on the latest training baskets.
 
-    model
+    Parameters
+    ----------
+    model : Model
         It gives the settings that the grid does not, and is left as it is.
-    grid
-        The values to try for each setting. "similarity.factors" names a setting of a setting.
-    train, validation_size
-        Each combination is fitted on the earlier baskets of `train`, and scored on the last
-        `validation_size` of them: a share, or a number.
-    metric
+    grid : mapping of str to list
+        The values to try for each setting, in up to 10,000 combinations. ``"similarity.factors"``
+        names a setting of a setting.
+    train : Baskets
+        Each combination is fitted on the earlier of these, and scored on the later.
+    metric : str, optional
         What to maximise: one of `evaluate`'s metrics, by default HLU.
+    validation_size : float or int, default 0.2
+        The share of `train` to score on, or a number of baskets.
     cart_size, repeats, weight, confidence, seed
         As in `evaluate`, with one value each. Give those of the list that is to be served.
-    ray
-        A cluster to spread the combinations over.
+    ray : str, optional
+        A Ray cluster to spread the combinations over: ``"host:port"`` or ``"local"``.
 
-    The result is a pair. `results` has a row for each combination, best first: its settings, then
-    `evaluate`'s columns for the metric. `best` is the first of them, fitted on all of `train`.
+    Returns
+    -------
+    results : pandas.DataFrame
+        A row for each combination, best first: its settings, and then `evaluate`'s columns for the
+        metric.
+    best : Model
+        The first of them, fitted on all of `train`.
 
-        results, best = fastrec.tune(fastrec.ALS(), {"factors": [16, 64]}, train, cart_size=2)
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> baskets = fr.read([["pasta", "pesto"], ["tea", "milk"]] * 10)
+    >>> results, best = fr.tune(fr.AssociationRules(), {"min_support": [50, 2]}, baskets)
+    >>> results["min_support"].tolist(), best
+    ([2, 50], AssociationRules(min_support=2))
     """
     check_model(model)
     check_baskets("train", train)
@@ -86,7 +101,7 @@ def tune(
     return Tuned(results, best)
 
 
-def _combinations(grid: Any) -> list[dict[str, Any]]:
+def _combinations(grid: Mapping[str, Iterable[object]]) -> list[dict[str, object]]:
     if not isinstance(grid, Mapping) or not grid:
         raise ValueError(f"grid must map settings to values, as {{'factors': [8, 32]}}: {grid!r}")
     for name, values in grid.items():
@@ -100,7 +115,7 @@ def _combinations(grid: Any) -> list[dict[str, Any]]:
     return [dict(zip(grid, values, strict=True)) for values in product(*lists)]
 
 
-def configured(model: Model, settings: Mapping[str, Any]) -> Model:
+def configured(model: Model, settings: Mapping[str, object]) -> Model:
     """An unfitted copy with these settings, which its constructor checks."""
     own = {name: value for name, value in settings.items() if "." not in name}
     for name in (name for name in settings if "." in name):

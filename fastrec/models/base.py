@@ -1,43 +1,38 @@
-"""What all basket models share: fitting, saving, and the ways to ask for recommendations."""
+"""The base of all basket models: what each must define, and how it is fitted and saved.
+
+A model defines `_learn` and `_scorer`, both on integer codes. The ways to ask it are in methods/.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar, Unpack, cast
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
 from fastrec._kernels import native
 from fastrec.data.baskets import Baskets
-from fastrec.data.ids import as_list
 from fastrec.engine import ranking
 from fastrec.engine.cluster import on_ray
 from fastrec.models import storage
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.history import merge_customers
+from fastrec.models.methods.product_page import ProductPageMethods
+from fastrec.models.methods.recommend import RecommendMethods
 from fastrec.models.queries import Queries
-from fastrec.models.related import (
-    Evidence,
-    ProductLists,
-    Related,
-    as_job,
-    by_cart_of_one,
-    or_else,
-)
+from fastrec.models.related import Evidence, ProductLists, Related, by_cart_of_one, or_else
 from fastrec.models.settings import Configurable
 from fastrec.models.visits import Visits
 from fastrec.options import OptionError
-from fastrec.serving.answers import answer, scoring_job
-from fastrec.serving.batches import QueryBatch
-from fastrec.serving.boosts import Bonus, bonus_of
-from fastrec.serving.item_sets import ItemSet
-from fastrec.serving.request import Boost, Carts, Conditions, Id, ItemLists, Items, Options, Request
-from fastrec.serving.results import Recommendations
-
-if TYPE_CHECKING:
-    import pandas as pd
+from fastrec.serving.answers import scoring_job
+from fastrec.serving.boosts import bonus_of
+from fastrec.serving.request import (
+    Bonus,
+    Boost,
+    Request,
+)
 
 # What a model learns is a record (see records.py), or simply arrays and numbers by name.
 Learned = dict[str, Any]
@@ -55,8 +50,46 @@ class Fitted(NamedTuple, Generic[State]):
 
 
 @dataclass(eq=False, repr=False)
-class Model(Configurable, Generic[State]):
-    """A model defines `_learn` and `_scorer`, both on integer codes."""
+class Model(Configurable, RecommendMethods, ProductPageMethods, Generic[State]):
+    """The methods and settings that every basket model has.
+
+    Make a model such as `fastrec.BasketRanker`, `fit` it, and ask it with `recommend`.
+
+    Parameters
+    ----------
+    threads : int, optional
+        The threads to use. By default there is one for each core that the process may use. It can
+        be changed on a fitted model, and is not saved.
+    seed : int, default 0
+        The seed of everything random. On one machine a seed gives one model, whatever the number
+        of threads.
+
+    Notes
+    -----
+    Every model keeps these promises.
+
+    - A list never holds an item of the basket, an excluded item, a duplicate or a filler. With too
+      few candidates it is shorter.
+    - Ties go to the earlier item in `items`. The top 5 is the start of the top 20, and a batch
+      equals its queries asked one by one.
+    - Every id is matched one way. ``100205``, ``100205.0``, ``"100205"`` and ``"100205.0"`` are one
+      id. So is text with its accents composed or not, or with the apostrophe that guards it in a
+      CSV file, and an email address in any letter case. ``"00123"`` and ``123`` are two ids.
+    - Your data is never changed. A fitted model can be shared between threads, works after
+      ``fork``, and can be pickled.
+    - Bad input raises ValueError, TypeError or OSError, and training that diverges raises
+      FloatingPointError. The message names the value.
+
+    Training whose cost is quadratic in a basket's size uses a seeded sample of 256 items from a
+    larger basket. Serving uses the whole basket.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> baskets = fr.read([["pasta", "pesto"], ["pasta", "pesto", "wine"], ["milk", "pasta"]])
+    >>> fr.BoughtTogether(threads=1).fit(baskets).recommend(["pesto"], n=2).items
+    ['pasta', 'wine']
+    """
 
     # Rough nanoseconds to score one item for one query, which sizes the chunks.
     _item_cost: ClassVar[float] = 0.4
@@ -136,48 +169,41 @@ class Model(Configurable, Generic[State]):
 
     @property
     def catalogue(self) -> Catalogue:
-        """The items and customers that the model knows."""
-        return self._state.catalogue
+        """What the model knows of the shop, on integer codes. It may change in any release.
 
-    @property
-    def items(self) -> np.ndarray:
-        """The items' ids in the order of `score`'s columns: most popular first."""
-        return self.catalogue.items.values
-
-    @property
-    def customers(self) -> np.ndarray:
-        """The ids of the customers whose history the model has."""
-        return self.catalogue.customers.values
-
-    @property
-    def products(self) -> pd.DataFrame:
-        """A new frame by item id, most popular first: `name`, the attributes and `lines_sold`.
-
-        An item that has no name is called by its telling attributes.
-
-            cheap = model.item_set(model.products.query("price < 5").index)
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> fr.Popularity().fit(fr.read([["jam", "tea"], ["tea"]])).catalogue.items.code("jam")
+        1
         """
-        return self.catalogue.products()
+        return (self._fitted or self._state).catalogue  # every query comes this way
 
     @property
-    def usual_stores(self) -> dict[Any, Any]:
-        """By customer, the store of most of their last ten visits, where the orders name stores.
-
-        To offer each what is in stock there:
-
-            stock = {"north": model.item_set(["milk", "jam"]), "south": model.item_set(["tea"])}
-            lists = {who: stock.get(store, []) for who, store in model.usual_stores.items()}
-            model.recommend_batch(candidates=lists)
-        """
-        stores = self.catalogue.stores
-        known = stores.codes >= 0
-        usual = stores.ids.values[stores.codes[known]]
-        return dict(zip(self.customers[known].tolist(), usual.tolist(), strict=True))
+    def _product_lists(self) -> ProductLists:
+        return self._state.lists
 
     def fit(self, train: Baskets, *, ray: str | None = None) -> Self:
         """Learn from baskets. If this fails, the model stays as it was.
 
-        `ray`, a cluster's "host:port" or "local", spreads ALS and top-k similarity over it.
+        Parameters
+        ----------
+        train : Baskets
+            The purchases, from `fastrec.read`.
+        ray : str, optional
+            A Ray cluster's ``"host:port"``, or ``"local"``. ALS and the pruned similarities of a
+            large catalogue are spread over it.
+
+        Returns
+        -------
+        Model
+            The model itself.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> fr.Popularity().fit(fr.read([["jam", "tea"], ["tea"]]))
+        Popularity()
         """
         self._check_settings()
         check_baskets("train", train)
@@ -186,180 +212,31 @@ class Model(Configurable, Generic[State]):
             learned = self._learn(visits)
         return self._install(catalogue, learned)
 
-    def score(self, baskets: Carts, customers: Iterable[Id] | None = None) -> np.ndarray:
-        """A queries × items array, for a list of lists of item ids. Nothing is filtered out."""
-        queries, _ = self.catalogue.queries(as_list(baskets, "baskets"), customers)
-        return ranking.all_scores(self.job(queries), self.threads)
-
-    def item_set(self, ids: Items) -> ItemSet:
-        """A list of item ids, looked up once, that goes wherever a list of items goes.
-
-        The ids that match nothing are in its `unknown`, and are not repeated in each result.
-
-            stock = model.item_set(["milk", "bread", "jam"])
-            model.recommend(["milk"], candidates=stock)
-        """
-        return ItemSet(ids, self.catalogue)
-
-    def recommend(
-        self,
-        basket: Items | None = (),
-        customer: Id = None,
-        n: int = 10,
-        exclude: ItemLists | None = None,
-        candidates: ItemLists | None = None,
-        repeats: str = "allow",
-        sold_within: float | None = None,
-        *,
-        where: Conditions | None = None,
-        where_not: Conditions | None = None,
-        max_per: Mapping[str, int] | None = None,
-        boost: Boost | None = None,
-    ) -> Recommendations:
-        """The best `n` items to offer, never one that is in the basket.
-
-        `exclude` and `candidates` list items to leave out and to choose from. Either may be a
-        mapping from customers to lists, in which a missing customer has an empty list. `repeats` is
-        "allow", "exclude" (only items new to the customer) or "only". `sold_within` keeps to items
-        sold in that many last days of the training data.
-
-        `where` and `where_not` map attributes of `products` to the values to keep to and to leave
-        out, and `max_per` maps them to the most items of a list that may share a value. `boost`,
-        for the ranker, multiplies the odds by a numeric attribute, or by a factor for some items.
-
-            model.recommend(["milk"], "00123", n=3, repeats="exclude").items
-            model.recommend(["milk"], where_not={"brand": "Own"}, max_per={"category": 2})
-        """
-        if boost is not None:
-            boost = self._bonus(boost)
-        request = Request(
-            (basket,), (customer,), n, exclude, candidates, repeats, sold_within,
-            where, where_not, max_per, boost,
-        )  # fmt: skip
-        return answer((self._fitted or self._state).catalogue, request, self.job)
-
-    def recommend_batch(
-        self,
-        baskets: Carts | None = None,
-        customers: Iterable[Id] | None = None,
-        n: int = 10,
-        exclude: ItemLists | None = None,
-        candidates: ItemLists | None = None,
-        repeats: str = "allow",
-        sold_within: float | None = None,
-        *,
-        where: Conditions | None = None,
-        where_not: Conditions | None = None,
-        max_per: Mapping[str, int] | None = None,
-        boost: Boost | None = None,
-    ) -> pd.DataFrame:
-        """`recommend` for many queries: a frame of `query, customer, rank, item, score[, name]`.
-
-        Without `baskets` the carts are empty, and without `customers` either, all are served.
-        `exclude` and `candidates` may also be a list for each query.
-        """
-        request = Request(
-            baskets, customers, n, exclude, candidates, repeats, sold_within,
-            where, where_not, max_per, boost,
-        )  # fmt: skip
-        return QueryBatch(self, request).frame()
-
-    def recommend_stream(
-        self,
-        baskets: Carts | None = None,
-        customers: Iterable[Id] | None = None,
-        n: int = 10,
-        *,
-        labels: Iterable[Id] | None = None,
-        **options: Unpack[Options],
-    ) -> Iterator[pd.DataFrame]:
-        """The frame of `recommend_batch` in pieces of bounded size.
-
-        `labels` replace the numbers in `query`.
-        """
-        return QueryBatch(self, Request(baskets, customers, n, **options), labels).frames()
-
-    def recommend_parquet(
-        self,
-        folder: str | PathLike[str],
-        baskets: Carts | None = None,
-        customers: Iterable[Id] | None = None,
-        n: int = 10,
-        *,
-        ray: str | None = None,
-        labels: Iterable[Id] | None = None,
-        **options: Unpack[Options],
-    ) -> int:
-        """Write those pieces as the Parquet files of a new folder, and return the number of rows.
-
-        `ray` spreads them over a cluster.
-        """
-        batch = QueryBatch(self, Request(baskets, customers, n, **options), labels)
-        return batch.write_folder(folder, ray)
-
-    def similar_items(
-        self,
-        item: Id,
-        n: int = 10,
-        exclude: Items | None = None,
-        candidates: Items | None = None,
-        sold_within: float | None = None,
-        *,
-        where: Conditions | None = None,
-        where_not: Conditions | None = None,
-        max_per: Mapping[str, int] | None = None,
-    ) -> Recommendations:
-        """The `n` items most like one item: what to offer instead of it.
-
-        The options are those of `recommend`. An item for which there is no evidence is left out,
-        so the list may be short.
-
-            model.similar_items("spaghetti", 5).items
-        """
-        request = Request(
-            [[item]], None, n, exclude, candidates, "allow", sold_within, where, where_not, max_per
-        )
-        return self._product_list(self._state.lists.similar, item, request)
-
-    def bought_with(
-        self,
-        item: Id,
-        n: int = 10,
-        exclude: Items | None = None,
-        candidates: Items | None = None,
-        sold_within: float | None = None,
-        *,
-        where: Conditions | None = None,
-        where_not: Conditions | None = None,
-        max_per: Mapping[str, int] | None = None,
-    ) -> Recommendations:
-        """The `n` items that go with one item: those that share its baskets, beyond chance.
-
-        The options are those of `recommend`. An item for which there is no evidence is left out,
-        so the list may be short.
-
-            model.bought_with("spaghetti", 5).items
-        """
-        request = Request(
-            [[item]], None, n, exclude, candidates, "allow", sold_within, where, where_not, max_per
-        )
-        return self._product_list(self._state.lists.bought_with, item, request)
-
-    def _product_list(self, related: Related, item: Id, request: Request) -> Recommendations:
-        catalogue = self.catalogue
-        if (code := catalogue.items.code(item)) < 0:
-            raise ValueError(f"the model does not know the item {item!r}")
-        top = answer(catalogue, request, lambda *_: as_job(related(code)))
-        # Items without evidence rank last under every rule, so they have taken no other's place.
-        kept = slice(np.count_nonzero(top.scores > 0))
-        names = top.names and top.names[kept]
-        return Recommendations(top.items[kept], top.scores[kept], names, top.unknown)
-
     def with_history(self, baskets: Baskets, replace: bool = False) -> Self:
-        """A copy that also knows the customers of `baskets`, without fitting again.
+        """Make a copy that also knows the customers of more baskets, without fitting again.
 
-        With `replace`, these baskets become the whole history of a customer who is known already.
-        Items that the model has never seen are skipped.
+        Parameters
+        ----------
+        baskets : Baskets
+            Their purchases. Items that the model has never seen are skipped, and a customer who
+            bought nothing else is served as a guest.
+        replace : bool, default False
+            Let these baskets become the whole history of a customer who is known already. Without
+            it, such a customer is an error.
+
+        Returns
+        -------
+        Model
+            The copy. This model is unchanged.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> orders = {"customer": ["ann", "ann", "bob"], "item": ["tea", "jam", "tea"]}
+        >>> model = fr.PersonalFrequency().fit(fr.read(orders))
+        >>> newer = model.with_history(fr.read({"customer": ["cy"], "item": ["jam"]}))
+        >>> newer.recommend(customer="cy", n=1).items
+        ['jam']
         """
         check_baskets("baskets", baskets)
         catalogue, learned, *_ = self._state
@@ -371,11 +248,48 @@ class Model(Configurable, Generic[State]):
         return type(self)(**self.get_params())._install(*merged)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write one file, which `fastrec.load` reads. An earlier file survives a failure."""
+        """Write the fitted model to one file, which `fastrec.load` reads.
+
+        The file holds no pickle. It does hold the customers' ids and what they bought.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write. An earlier file there survives a failure.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> fr.Popularity().fit(fr.read([["jam", "tea"], ["tea"]])).save("shop.fastrec")
+        >>> fr.load("shop.fastrec").recommend().items
+        ['tea', 'jam']
+        """
         storage.save(path, self, self.catalogue, self._state.learned)
 
     def job(self, queries: Queries, request: Request = _PLAIN_REQUEST) -> ranking.Job:
-        """Queries in the catalogue's codes, ready for `engine.ranking`."""
+        """Prepare coded queries for the engine. It may change in any release.
+
+        Parameters
+        ----------
+        queries : Queries
+            Carts and customers in the codes of `catalogue`.
+        request : Request, optional
+            The options of `recommend`, of which some change the scores.
+
+        Returns
+        -------
+        Job
+            What the functions of ``fastrec.engine.ranking`` take.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> from fastrec.engine.ranking import all_scores
+        >>> model = fr.Popularity().fit(fr.read([["jam", "tea"], ["tea"]]))
+        >>> queries, unknown = model.catalogue.queries([["jam"]], None)
+        >>> all_scores(model.job(queries), 1).tolist()
+        [[2.0, 1.0]]
+        """
         catalogue, _, scorer, _ = self._fitted or self._state
         scorer, popularity = self._for_request(scorer, request), catalogue.popularity
         fallback = None if self._scores_empty_queries else popularity
@@ -396,7 +310,7 @@ class Model(Configurable, Generic[State]):
             storage.restore(1, self, vars(fitted[0]), fitted[1])
 
 
-def check_baskets(name: str, baskets: Any) -> None:
+def check_baskets(name: str, baskets: object) -> None:
     if not isinstance(baskets, Baskets):
         raise TypeError(f"{name} must be Baskets from fastrec.read, not {type(baskets).__name__}")
     if not len(baskets):

@@ -24,7 +24,19 @@ class IgnoresCart(Model[State]):
 
 @dataclass(eq=False, repr=False)
 class Popularity(IgnoresCart[Learned]):
-    """Offers the best sellers: an item's score is its number of training lines."""
+    """Offers the best sellers: an item's score is its number of training lines.
+
+    Parameters
+    ----------
+    threads, seed
+        As for every model: see `~fastrec.models.base.Model`.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> fr.Popularity().fit(fr.read([["jam", "tea"], ["tea"]])).recommend().items
+    ['tea', 'jam']
+    """
 
     def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
         return lambda queries: native.Precomputed(catalogue.popularity[None], len(queries.rows))
@@ -32,7 +44,22 @@ class Popularity(IgnoresCart[Learned]):
 
 @dataclass(eq=False, repr=False)
 class PersonalFrequency(IgnoresCart[Learned]):
-    """Offers what the customer buys most: an item's score is their own lines of it."""
+    """Offers what the customer buys most: an item's score is their own lines of it.
+
+    A guest is offered the best sellers.
+
+    Parameters
+    ----------
+    threads, seed
+        As for every model: see `~fastrec.models.base.Model`.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> orders = {"customer": ["ann", "bob", "cy"], "item": ["jam", "tea", "tea"]}
+    >>> fr.PersonalFrequency().fit(fr.read(orders)).recommend(customer="ann").items
+    ['jam', 'tea']
+    """
 
     def _scorer(self, learned: Learned, catalogue: Catalogue) -> Scorer:
         identity = native.Table(diagonal(np.ones(len(catalogue.items))), catalogue.popularity)
@@ -48,9 +75,22 @@ class Cosines:
 
 @dataclass(eq=False, repr=False)
 class BoughtTogether(Model[Cosines]):
-    """Sums, over the cart, the cosine similarity of items as sets of baskets.
+    """Offers what shares baskets with the items in the cart.
 
-    For an empty cart it sums over the customer's history, weighted by log(1 + lines).
+    An item's score is the sum, over the cart, of the cosine similarity of the two items as sets of
+    baskets. For an empty cart the sum is over the customer's history, weighted by log(1 + lines).
+
+    Parameters
+    ----------
+    threads, seed
+        As for every model: see `~fastrec.models.base.Model`.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> baskets = fr.read([["pasta", "pesto"], ["pasta", "pesto", "wine"], ["milk", "pasta"]])
+    >>> fr.BoughtTogether().fit(baskets).recommend(["wine"], n=1).items
+    ['pesto']
     """
 
     def _learn(self, visits: Visits) -> Cosines:

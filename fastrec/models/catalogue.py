@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,7 +11,7 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.data.baskets import Baskets
-from fastrec.data.ids import Ids, as_list
+from fastrec.data.ids import Id, Ids, as_list
 from fastrec.data.items import ItemTable, TextAttribute
 from fastrec.data.shapes import Shape
 from fastrec.engine.sparse import Csr, log1p
@@ -108,9 +108,9 @@ class Catalogue:
         """Customers × items log(1 + lines)."""
         return log1p(self.history, threads)
 
-    def queries(self, baskets: Any, customers: Any) -> tuple[Queries, list[Any]]:
+    def queries(self, baskets: Any, customers: Iterable[Id] | None) -> tuple[Queries, list[Id]]:
         """The queries for lists of item ids, and the ids among them that are unknown."""
-        unknown: dict[Any, None] = {}
+        unknown: dict[Id, None] = {}
         matrix, rows, sizes = self.coded(baskets, unknown)
         codes = np.full_like(rows, -1) if customers is None else self.customers.codes(customers)
         if len(codes) != len(rows):
@@ -118,7 +118,7 @@ class Catalogue:
         return Queries(matrix, rows, None, sizes, codes), [*unknown]
 
     def coded(
-        self, lists: Sequence[Any], unknown: dict[Any, None]
+        self, lists: Sequence[Any], unknown: dict[Id, None]
     ) -> tuple[Csr, np.ndarray, np.ndarray]:
         """Lists of item ids as a matrix, and its rows' numbers and lengths."""
         if not _PLAIN_LISTS.issuperset(map(type, lists)):

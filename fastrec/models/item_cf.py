@@ -45,12 +45,38 @@ class WeightedSimilarity:
 
 @dataclass(eq=False, repr=False)
 class ItemCF(Model[WeightedSimilarity]):
-    """Scores (e · S)_j / Σ_i |S[i, j]| × w_c[j], where e is 1 on the cart.
+    """Item-based collaborative filtering with a personal weight, after Huynh (2019).
 
-    S is the `similarity`: "cosine", "conditional", "bipartite", or V Vᵀ for the item factors of
-    an `ALS`. With `walk`, e · W stands for e, W being `RandomWalk`'s matrix. The personal weight is
-    w_c = W A[c], with A = R / (row sum)^α and R = log(1 + lines); a guest gets the mean of A's
-    rows, and an empty cart scores w_c. `conditional_alpha` is the conditional similarity's own α.
+    Item j scores ``(e · S)[j] / Σ_i |S[i, j]| × w_c[j]``, where e is 1 on the cart and S is the
+    similarity. The personal weight is ``w_c = W A[c]``, where W is the matrix of `RandomWalk`,
+    ``A = R / (row sum)^α`` and ``R = log(1 + lines)``. A guest gets the mean of A's rows, and an
+    empty cart scores w_c.
+
+    Parameters
+    ----------
+    similarity : {"cosine", "conditional", "bipartite"} or ALS, default "cosine"
+        S. For an `ALS` it is ``V Vᵀ``, V being the item factors.
+    walk : bool, default False
+        Spread the cart by the random walk first, so that ``e · W`` stands for e.
+    alpha : float, default 0.7
+        α, from 0 to 2: how much a customer who buys a lot is discounted.
+    damping : float, default 0.1
+        As in `RandomWalk`.
+    conditional_alpha : float, default 1.0
+        The conditional similarity's own α, from 0 to 2.
+    threads, seed
+        As for every model: see `~fastrec.models.base.Model`.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> baskets = fr.read([["pasta", "pesto"], ["pasta", "pesto", "wine"], ["milk", "pasta"]])
+    >>> fr.ItemCF().fit(baskets).recommend(["wine"], n=2, exclude=["pasta"]).items
+    ['pesto', 'milk']
+
+    The hybrid of Huynh's study:
+
+    >>> hybrid = fr.ItemCF(fr.ALS(factors=10), walk=True).fit(baskets)
     """
 
     similarity: str | ALS = "cosine"

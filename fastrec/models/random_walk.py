@@ -19,11 +19,30 @@ class Walk:
 
 @dataclass(eq=False, repr=False)
 class RandomWalk(Model[Walk]):
-    """Scores e · W, where e is 1 on the cart and W = (1 − d)(I − dP)⁻¹.
+    """The basket-sensitive random walk of Li, Dias, Jarman, El-Deredy and Lisboa (2009).
 
-    P steps from an item through its buyers to their other items, `alpha` discounting busy
-    customers; d is `damping`. An empty cart starts from the customer's history instead.
-    `solver="iterative"` sums the series of P's powers, which "auto" does for a large catalogue.
+    The scores are ``e · W``, where e is 1 on the cart and ``W = (1 − d)(I − dP)⁻¹``. P steps from
+    an item through its buyers to their other items. An empty cart starts from the customer's
+    history instead.
+
+    Parameters
+    ----------
+    alpha : float, default 0.7
+        From 0 to 2: how much a step discounts a customer who buys a lot.
+    damping : float, default 0.1
+        d, from 0 to 0.99: the weight of each further step.
+    solver : {"auto", "inverse", "iterative"}, default "auto"
+        "inverse" inverts the matrix. "iterative" sums the series of P's powers, as "auto" does for
+        a large catalogue.
+    threads, seed
+        As for every model: see `~fastrec.models.base.Model`.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> baskets = fr.read([["pasta", "pesto"], ["pasta", "pesto", "wine"], ["milk", "pasta"]])
+    >>> fr.RandomWalk().fit(baskets).recommend(["milk"], n=1).items
+    ['pasta']
     """
 
     alpha: float = 0.7

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 
@@ -54,14 +54,31 @@ class MinedRules:
 
 @dataclass(eq=False, repr=False)
 class AssociationRules(Model[MinedRules]):
-    """An item scores the best confidence among the rules "antecedent → item" that apply.
+    """Offers by rules such as "whoever buys pasta and wine buys pesto".
 
-    A rule's support is the number of baskets with both sides, and its confidence is their share of
-    the baskets with the antecedent, which has up to `max_antecedent` items (4 at most). "auto" is
-    the lowest `min_support` from 10 up that gives at most 5 million rules.
+    An item scores the best confidence among its rules that apply. A rule's support is the number of
+    baskets with both its antecedent and its item. Its confidence is their share of the baskets with
+    the antecedent.
 
     A rule applies if its antecedent lies in the cart and the customer has bought those items
     before. For a guest the cart is enough, and for an empty cart the customer's history.
+
+    Parameters
+    ----------
+    min_support : int or "auto", default "auto"
+        The least support of a rule. "auto" is the lowest from 10 up that gives at most 5 million
+        rules.
+    max_antecedent : int, default 2
+        The most items in an antecedent, from 1 to 4.
+    threads, seed
+        As for every model: see `~fastrec.models.base.Model`.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> baskets = fr.read([["pasta", "pesto"], ["pasta", "pesto", "wine"], ["milk", "pasta"]])
+    >>> fr.AssociationRules(min_support=2).fit(baskets).recommend(["pasta"], n=1).items
+    ['pesto']
     """
 
     min_support: int | str = "auto"
@@ -106,19 +123,51 @@ class AssociationRules(Model[MinedRules]):
 
     @property
     def support(self) -> int:
-        """The support that the rules were mined at: what "auto" came to."""
+        """The least support that the rules were mined at: what "auto" came to.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> fr.AssociationRules().fit(fr.read([["pasta", "pesto"]] * 12)).support
+        10
+        """
         return self._state.learned.min_support
 
     @property
     def n_rules(self) -> int:
-        """How many rules there are."""
+        """The number of rules.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> fr.AssociationRules().fit(fr.read([["pasta", "pesto"]] * 12)).n_rules
+        2
+        """
         return len(self._state.learned.supports)
 
     def rules(self, n: int | None = None, by: str = "confidence") -> pd.DataFrame:
-        """The rules, or the best `n`, by "confidence", "lift" or "support"; ties go by support.
+        """List the rules, best first.
 
-        The columns are `antecedent` (a tuple of ids), `item`, `support`, `confidence` and `lift`,
-        and `antecedent_names` and `name` where names are known.
+        Parameters
+        ----------
+        n : int, optional
+            How many to list. By default all are.
+        by : {"confidence", "lift", "support"}, default "confidence"
+            What to order them by. Ties go by support.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns ``antecedent`` (a tuple of ids), ``item``, ``support``, ``confidence`` and
+            ``lift``, and ``antecedent_names`` and ``name`` where names are known.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> baskets = fr.read([["pasta", "pesto"], ["pasta", "pesto", "wine"], ["milk", "pasta"]])
+        >>> fr.AssociationRules(min_support=2).fit(baskets).rules(1)
+          antecedent   item  support  confidence  lift
+        0   (pesto,)  pasta        2         1.0   1.0
         """
         import pandas as pd
 
@@ -129,7 +178,7 @@ class AssociationRules(Model[MinedRules]):
         rules = learned.trie
         nodes, targets = rules.confidences.row_of_entries(), rules.confidences.columns
 
-        def measure(name: str, at: Any) -> np.ndarray:
+        def measure(name: str, at: slice | np.ndarray) -> np.ndarray:
             supports = rules.supports[at].astype(np.int64)
             if name == "support":
                 return supports

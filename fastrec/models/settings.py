@@ -30,12 +30,46 @@ class Configurable:
         raise NotImplementedError
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The settings, as the constructor takes them."""
+        """Get the settings.
+
+        Parameters
+        ----------
+        deep : bool, default True
+            Has no effect. scikit-learn's tools pass it.
+
+        Returns
+        -------
+        dict
+            The settings by name, as the constructor takes them.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> fr.Trending(days=7).get_params()
+        {'days': 7, 'threads': None, 'seed': 0}
+        """
         ordered = sorted(fields(self), key=lambda field: field.kw_only is True)
         return {field.name: getattr(self, field.name) for field in ordered}
 
     def set_params(self, **settings: Any) -> Self:
-        """Change settings. One that affects training leaves the model unfitted."""
+        """Change settings. One that affects training leaves the model unfitted.
+
+        Parameters
+        ----------
+        **settings
+            New values by name. If any is refused, none is changed.
+
+        Returns
+        -------
+        Model
+            The model itself.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> fr.Trending().set_params(days=7, threads=2)
+        Trending(days=7, threads=2)
+        """
         current = self.get_params()
         if unknown := settings.keys() - current.keys():
             raise ValueError(

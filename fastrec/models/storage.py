@@ -48,12 +48,30 @@ def save(path: str | PathLike[str], model: Model, catalogue: Catalogue, learned:
         np.savez(file, **arrays)  # type: ignore[arg-type]
 
 
-def load(path: str | PathLike[str]) -> Any:
-    """The fitted model that `save` wrote to `path`, in this release or an earlier one.
+def load(path: str | PathLike[str]) -> Model:
+    """Read a model that was saved by this release or an earlier one. No pickle is read.
 
-    A file that is damaged, or whose parts do not fit together, raises ValueError.
+    Parameters
+    ----------
+    path : str or path
+        The file that the model's ``save`` wrote.
 
-        model = fastrec.load("shop.fastrec")
+    Returns
+    -------
+    Model
+        The fitted model, of the class that was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, its parts do not fit together, or its format is a later one.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> fr.Trending(days=7).fit(fr.read([["jam", "tea"]])).save("shop.fastrec")
+    >>> fr.load("shop.fastrec")
+    Trending(days=7)
     """
     with Path(path).expanduser().open("rb") as file:
         try:
@@ -87,7 +105,7 @@ def restore(version: int, model: Model, shop: Fields, learned: Fields) -> Model:
     return model._install(catalogue, built(kind, learned, sizes, "the learned state"))
 
 
-def _described(value: Any, arrays: dict[str, np.ndarray]) -> object:
+def _described(value: object, arrays: dict[str, np.ndarray]) -> object:
     """A value as JSON can hold it, which `_rebuilt` understands. Its arrays go to `arrays`."""
     match value:
         case Configurable():

@@ -26,12 +26,24 @@ class RecentBuyers:
 class Trending(IgnoresCart[RecentBuyers]):
     """Offers what sells now: an item's score is its number of distinct buyers lately.
 
-    `days` is how far back from the last training basket a buyer counts. Without times, all the
-    baskets count. Each guest's basket is a buyer. Items with equally many buyers, or with none
-    lately, come in order of popularity. Everyone gets the same list, less their cart.
+    Each guest's basket is a buyer. Items with equally many buyers, or with none lately, come in
+    order of popularity. Everyone gets the same list, less their cart.
 
-        model = fastrec.Trending(days=7).fit(baskets)
-        model.recommend(customer="17850", repeats="exclude")
+    Parameters
+    ----------
+    days : float, default 14
+        How far back from the last training basket a buyer counts. Without times, all the baskets
+        count.
+    threads, seed
+        As for every model: see `~fastrec.models.base.Model`.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> dates = ["2024-01-05", "2024-01-06", "2024-06-01"]
+    >>> orders = {"order_id": [1, 2, 3], "item": ["soup", "soup", "ice"], "date": dates}
+    >>> fr.Trending(days=7).fit(fr.read(orders)).recommend().items
+    ['ice', 'soup']
     """
 
     days: float = 14

@@ -58,7 +58,11 @@ def answer(
     """The list for a request of one query, which `job` scores."""
     queries, restrictions, unknown = encode(catalogue, request)
     codes, scores = ranking.top_n(job(queries, request), request.n, restrictions.filter(queries))
-    return Recommendations.of(catalogue, codes[0], scores[0], unknown)
+    codes, scores = codes[0], scores[0]
+    if codes.item(-1) < 0:  # too few items qualify
+        codes, scores = codes[codes >= 0], scores[codes >= 0]
+    names = None if catalogue.names is None else catalogue.names.take(codes).tolist()
+    return Recommendations(catalogue.items.values.take(codes).tolist(), scores, names, unknown)
 
 
 def scoring_job(

@@ -6,7 +6,7 @@ import io
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from fastrec.serving.request import Id, Request
 if TYPE_CHECKING:
     import pandas as pd
 
-    from fastrec.models.base import Model
+    from fastrec.models.methods.recommend import RecommendMethods
 
 PIECE_ROWS = 500_000
 
@@ -33,7 +33,9 @@ class QueryBatch:
     queries' numbers.
     """
 
-    def __init__(self, model: Model, request: Request, labels: Iterable[Id] | None = None) -> None:
+    def __init__(
+        self, model: RecommendMethods, request: Request, labels: Iterable[Id] | None = None
+    ) -> None:
         self._model, self._catalogue = model, model.catalogue
         customers: Ids | list[Id] | None = None
         if request.customers is not None:
@@ -68,7 +70,7 @@ class QueryBatch:
         queries, places = np.nonzero(offered)
         queries, codes = queries + start, codes[offered]
 
-        def lookup(values: np.ndarray) -> Any:
+        def lookup(values: np.ndarray) -> np.ndarray | pd.api.extensions.ExtensionArray:
             # Turning text into a column costs by the string, so the shorter side is converted.
             if 0 < len(codes) < len(values):
                 return values[codes]
@@ -117,7 +119,7 @@ def _parquet(batch: QueryBatch, start: int, stop: int) -> tuple[int, bytes]:
     return rows, file.getvalue()
 
 
-def _column(ids: Ids | list[Id]) -> Any:
+def _column(ids: Ids | list[Id]) -> pd.api.extensions.ExtensionArray:
     """Whole numbers beside a missing one stay exact, and ids of mixed types become text."""
     import pandas as pd
 

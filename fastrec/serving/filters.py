@@ -15,7 +15,7 @@ from fastrec.options import OptionError, check_choice
 from fastrec.serving.attributes import Quotas, quotas_of
 from fastrec.serving.item_sets import CodedItems, ItemSet
 from fastrec.serving.masks import mask_of
-from fastrec.serving.request import Id, ItemLists, Request, SharedAndOwn
+from fastrec.serving.request import Id, ItemLists, Items, Request, SharedAndOwn
 
 if TYPE_CHECKING:
     from fastrec.models.catalogue import Catalogue
@@ -124,7 +124,7 @@ def _split(
         own = _by_customer(name, given.own, request, catalogue, unknown)
         return given.shared, _distinct_lists(name, own, catalogue, unknown)
     if isinstance(given, Mapping):
-        entries = _by_customer(name, given, request, catalogue, unknown)
+        entries: list[Any] = _by_customer(name, given, request, catalogue, unknown)
     else:
         entries = as_list(given)
         first = next((each for each in entries if each is not None), None)
@@ -168,14 +168,14 @@ def _distinct_lists(
 
 
 def _by_customer(
-    name: str, lists: Mapping[Any, Any], request: Request, catalogue: Catalogue, unknown: Unknown
-) -> list[Any]:
+    name: str, lists: Mapping[Id, Items], request: Request, catalogue: Catalogue, unknown: Unknown
+) -> list[Items]:
     """Each query's list. It is empty if the mapping lacks the customer; guests are under None."""
     if request.customers is None:
         raise OptionError(name, "has lists by customer or store, but the queries name no customers")
     asking = _identities(request.customers, catalogue.customers)
     wanted, keys = set(asking), [*lists]
-    found: dict[int | str | None, Any] = {}
+    found: dict[int | str | None, Items] = {}
     for key, who, items in zip(
         keys, _identities(keys, catalogue.customers), lists.values(), strict=True
     ):

@@ -44,10 +44,21 @@ class CodedItems:
 
 
 class ItemSet:
-    """A prepared list of items. Get one from `Model.item_set`.
+    """A list of items that has been looked up, as a model's `item_set` gives it.
 
-    It iterates over the ids that it was given. `unknown` lists those that its model does not know.
-    Another model looks the ids up for itself, once.
+    It has a length, and iterates over the ids that it was given. Another model can use it too, and
+    looks the ids up for itself, once.
+
+    Attributes
+    ----------
+    unknown : list of ids
+        The ids that the model which made it does not know.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> fr.Popularity().fit(fr.read([["jam", "tea"]])).item_set(["jam", "caviar"])
+    ItemSet: 2 ids, 1 unknown
     """
 
     def __init__(self, ids: Iterable[Hashable], catalogue: Catalogue) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fastrec.serving.boosts import bonus_of
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def reasons_for(
-    model: BasketRanker, basket: Items, customer: Id, offered: list[Id], boost: Boost | None
+    model: BasketRanker, basket: Items, customer: Id, offered: Sequence[Id], boost: Boost | None
 ) -> list[list[Reason]]:
     """Those of `explain`, and last what any `boost` adds to the item's score."""
     from fastrec.models.ranker.explanation import Reason

@@ -4,37 +4,66 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+from fastrec.data.ids import Id, StoredId
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from fastrec.models.catalogue import Catalogue
-
 
 @dataclass(eq=False, repr=False, slots=True)
 class Recommendations:
-    """Items, best first. `names` is None if the data had none, and `unknown` lists the ids in
-    the basket, `exclude` and `candidates` that match nothing."""
+    """One list of items, best first, as a model's `recommend` gives it.
 
-    items: list[Any]
+    It has a length, and iterates over its items.
+
+    Attributes
+    ----------
+    items : list of int or str
+        The items' ids.
+    scores : numpy.ndarray
+        Their scores, on the model's own scale.
+    names : list of str, or None
+        Their names, or None if the data says nothing to call items by.
+    unknown : list of ids
+        The ids that matched nothing: items in the cart, ``exclude``, ``candidates`` or ``boost``,
+        and a mapping's customers who are neither the model's nor a query's.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> fr.Popularity().fit(fr.read([["jam", "tea"], ["tea"]])).recommend(["caviar"])
+    Recommendations: 2 items
+       1. 'tea'  (2)
+       2. 'jam'  (1)
+      unknown: ['caviar']
+    """
+
+    items: list[StoredId]
     scores: np.ndarray
     names: list[str] | None
-    unknown: list[Any]
-
-    @classmethod
-    def of(
-        cls, catalogue: Catalogue, codes: np.ndarray, scores: np.ndarray, unknown: list[Any]
-    ) -> Recommendations:
-        if codes.item(-1) < 0:
-            codes, scores = codes[codes >= 0], scores[codes >= 0]
-        names = None if catalogue.names is None else catalogue.names.take(codes).tolist()
-        return cls(catalogue.items.values.take(codes).tolist(), scores, names, unknown)
+    unknown: list[Id]
 
     def to_frame(self) -> pd.DataFrame:
-        """The columns `rank, item, score`, and `name` where names are known."""
+        """Give the list as a frame.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns ``rank``, ``item`` and ``score``, and ``name`` where names are known. The
+            unknown ids are in its ``attrs["unknown"]``.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> fr.Popularity().fit(fr.read([["jam", "tea"], ["tea"]])).recommend().to_frame()
+           rank item  score
+        0     1  tea    2.0
+        1     2  jam    1.0
+        """
         import pandas as pd
 
         columns = {"rank": np.arange(1, len(self) + 1), "item": self.items, "score": self.scores}
@@ -45,7 +74,7 @@ class Recommendations:
     def __len__(self) -> int:
         return len(self.items)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[StoredId]:
         return iter(self.items)
 
     def __repr__(self) -> str:

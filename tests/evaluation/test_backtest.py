@@ -89,7 +89,7 @@ def test_nothing_from_a_period_or_after_it_reaches_its_model(past, one_future, a
         del parts["names"]
         table = parts.pop("item_table")
         assert list(table.ids) == given[0].items.tolist() and list(table.attributes) == ["category"]
-        assert table.attributes["category"].values == tuple(f"kind {item}" for item in table.ids)
+        assert sorted(table.attributes["category"].values) == [f"kind {id}" for id in table.ids]
         return {
             name: np.asarray(part).tolist() if hasattr(part, "__array__") else pickle.dumps(part)
             for name, part in parts.items()

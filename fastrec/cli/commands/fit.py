@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 from time import perf_counter
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -16,6 +16,11 @@ from fastrec.cli.outputs import check_output, write
 from fastrec.cli.terminal import Columns, heading, show_table, working
 from fastrec.cli.text import note
 from fastrec.data.report import counted
+
+if TYPE_CHECKING:
+    from fastrec.data.baskets import Baskets
+    from fastrec.data.ids import Id
+    from fastrec.models.base import Model
 
 _SAMPLED_CARTS = 1000
 _EXAMPLES = 3
@@ -63,7 +68,7 @@ def fit(
     print("If any of these is not for sale, fit again with --drop-item ID.")
 
 
-def _recent_carts(baskets: Any, seed: int) -> tuple[list[tuple[Any]], list[Any]]:
+def _recent_carts(baskets: "Baskets", seed: int) -> tuple[list[tuple["Id"]], list["Id"]]:
     """One random item from each of the last baskets, latest first, and their customers."""
     import numpy as np
 
@@ -74,7 +79,7 @@ def _recent_carts(baskets: Any, seed: int) -> tuple[list[tuple[Any]], list[Any]]
     return [(item,) for item in items], [customers[code] for code in recent.customer_codes]
 
 
-def _offered_most(model: Any, carts: list[tuple[Any]], customers: list[Any]) -> Columns:
+def _offered_most(model: "Model", carts: list[tuple["Id"]], customers: list["Id"]) -> Columns:
     offers = model.recommend_batch(carts, customers)
     top = Counter(offers["item"].tolist()).most_common(10)
     columns = {"item": [item for item, _ in top]}

@@ -3,7 +3,7 @@
 import json
 import shlex
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -14,7 +14,12 @@ from fastrec.cli.outputs import write
 from fastrec.cli.terminal import heading, paragraph, show_table, working
 from fastrec.cli.text import note, printable
 
+if TYPE_CHECKING:
+    from fastrec.data.baskets import Baskets
+    from fastrec.data.reading import Finding
+
 _REMEDIES = {"fees": "--drop-item", "dominant_customers": "--guest"}
+_TOP_COLUMNS = ("rank", "item", "name", "baskets", "share")
 _EXAMPLES = 3
 
 
@@ -38,14 +43,10 @@ def inspect(
     kept = filtered(baskets, filters)
     lines = [*str(baskets.report).splitlines(), f"found: {summary(baskets)}"]
     lines += [f"after filters: {summary(kept)}"] * bool(filters.given())
-    keys = [
-        "rank",
-        "item",
-        *["name"] * any(row["name"] for row in seen.top_items),
-        "baskets",
-        "share",
-    ]
-    items = {key: [row[key] for row in seen.top_items] for key in keys}
+    rows: list[dict[str, Any]] = [{**row} for row in seen.top_items]
+    items = {key: [row[key] for row in rows] for key in _TOP_COLUMNS}
+    if not any(items["name"]):
+        del items["name"]
 
     if format == "json":
         facts = _counts(baskets) | asdict(baskets.report) | {"after_filters": _counts(kept)}
@@ -64,11 +65,11 @@ def inspect(
             _show_finding(finding)
 
 
-def _counts(baskets: Any) -> dict[str, int]:
+def _counts(baskets: "Baskets") -> dict[str, int]:
     return {"baskets": len(baskets), "customers": baskets.n_customers, "items": baskets.n_items}
 
 
-def _show_finding(finding: Any) -> None:
+def _show_finding(finding: "Finding") -> None:
     heading(finding.message)
     flag = _REMEDIES.get(finding.kind)
     examples = finding.examples if flag else finding.examples[:_EXAMPLES]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from typer import Argument, Option
 
@@ -20,12 +20,18 @@ from fastrec.cli.lists import (
 )
 from fastrec.cli.options import FormatName, Length, Ray, ReadOptions, Threads, in_panel
 from fastrec.cli.outputs import check_output, format_for, write, write_pieces
-from fastrec.cli.terminal import working
+from fastrec.cli.terminal import Columns, working
 from fastrec.cli.text import note
 from fastrec.data.report import counted
 from fastrec.serving.reasons import reasons_for
 from fastrec.serving.request import Options
 from fastrec.serving.writers import Piece, as_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from fastrec.models.base import Model
+    from fastrec.models.ranker import BasketRanker
 
 _who = in_panel("Whom to serve")
 
@@ -144,7 +150,7 @@ similar = _product_list("similar", "similar_items", "List what to offer instead 
 bought_with = _product_list("bought-with", "bought_with", "List what to offer with one item.")
 
 
-def _with_history(model: Any, history: Path, replace: bool, reading: ReadOptions) -> Any:
+def _with_history(model: "Model", history: Path, replace: bool, reading: ReadOptions) -> "Model":
     baskets = fastrec.read(history, **reading.given())
     model = model.with_history(baskets, replace)
     note(f"history: {summary(baskets)}")
@@ -152,16 +158,16 @@ def _with_history(model: Any, history: Path, replace: bool, reading: ReadOptions
     return model
 
 
-def _write_list(columns: dict[str, list[Any]], format: str, output: Path | None) -> None:
+def _write_list(columns: Columns, format: str, output: Path | None) -> None:
     if not columns["rank"]:
         note("no item is left to offer", "note")
     write(columns, format, output)
 
 
 def _serve_one(
-    model: Any,
+    model: "Model",
     items: list[str],
-    customer: Any,
+    customer: str | None,
     n: int,
     options: Options,
     explain: bool,
@@ -175,7 +181,9 @@ def _serve_one(
         note("with no known item or customer, this is the list that any guest gets", "note")
     columns = columns_of_list(top)
     if explain and top.items:
-        reasons = reasons_for(model, items, customer, top.items, options.get("boost"))
+        reasons = reasons_for(
+            cast("BasketRanker", model), items, customer, top.items, options.get("boost")
+        )
         if format == "table":
             show_reasons(top, reasons)
             return
@@ -187,7 +195,7 @@ def _serve_one(
 
 
 def _serve_many(
-    model: Any,
+    model: "Model",
     path: Path | None,
     reading: ReadOptions,
     n: int,
@@ -205,7 +213,7 @@ def _serve_many(
         raise MisuseError("the model's orders named no customers: give items or --carts instead")
     # A bar would be drawn over results that go to the same terminal.
     with working("recommending") if output else nullcontext():
-        if ray:
+        if ray and output:
             rows = model.recommend_parquet(output, n=n, ray=ray, **queries, **options)
         else:
             frames = model.recommend_stream(n=n, **queries, **options)
@@ -213,7 +221,7 @@ def _serve_many(
     note(f"wrote: {counted(rows, 'recommendation')} for {served} to {output or 'standard output'}")
 
 
-def _read_queries(model: Any, path: Path, reading: ReadOptions) -> dict[str, Any]:
+def _read_queries(model: "Model", path: Path, reading: ReadOptions) -> dict[str, Any]:
     """A file of carts as `recommend_stream` takes it. Carts without ids are counted from 1."""
     from fastrec.data.reading import read_carts
 
@@ -226,7 +234,7 @@ def _read_queries(model: Any, path: Path, reading: ReadOptions) -> dict[str, Any
     return {"baskets": carts.baskets(), "customers": carts.customers, "labels": labels}
 
 
-def _as_tables(frames: Iterable[Any], keys: list[str]) -> Iterator[Piece]:
+def _as_tables(frames: Iterable["pd.DataFrame"], keys: list[str]) -> Iterator[Piece]:
     for frame in frames:
         frame.attrs = {}  # pandas would copy the unknown ids at every step
         named = frame.rename(columns={"query": "cart"}).astype({"rank": "int32"})

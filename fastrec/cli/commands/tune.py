@@ -61,7 +61,7 @@ def tune(
     from fastrec.evaluation.plan import HIT_RATES
 
     model = training.models([name])[name]
-    grid: dict[str, list[Any]] = {}
+    grid: dict[str, list[object]] = {}
     for key, values in (key_and_value("--grid", axis) for axis in axes):
         having(key, {name: model})
         grid.setdefault(key, []).extend(parse_values(values))
@@ -89,5 +89,5 @@ def tune(
     note(f"on the test baskets: {metric} {tested[metric].iloc[0]:.2f}")
 
 
-def _typed(value: Any) -> str:
+def _typed(value: object) -> str:
     return str(value).replace(" ", "")

@@ -27,12 +27,41 @@ def synthetic(
     basket_size: float = 6.0,
     days: int = 365,
 ) -> Baskets:
-    """A seeded shop with exactly `lines` lines, and ids that are whole numbers from 0.
+    """Make up a shop of any size.
 
     Popularity and activity are skewed. A line is one of the customer's staples, an item of the
     basket's theme, the usual partner of the line before, an item in season, or any item by
-    popularity. `guests` is the share of baskets with no customer, and `basket_size` the mean
-    number of lines in one. Every customer and item occurs, if there are lines enough.
+    popularity.
+
+    Parameters
+    ----------
+    customers : int, default 1000
+        The number of customers. Each occurs, if there are baskets enough.
+    items : int, default 200
+        The number of items. Each occurs, if there are lines enough.
+    lines : int, default 20000
+        The exact number of order lines.
+    seed : int, default 0
+        The same seed gives the same shop.
+    guests : float, default 0
+        The share of the baskets that have no customer.
+    basket_size : float, default 6
+        The mean number of lines in a basket. It is lower if that gives too few baskets for the
+        customers.
+    days : int, default 365
+        The length of the history, which starts on 1 January 2024.
+
+    Returns
+    -------
+    Baskets
+        The ids of its customers and items are whole numbers from 0.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> baskets = fr.datasets.synthetic(customers=100, items=40, lines=3000)
+    >>> len(baskets), baskets.n_customers, baskets.n_items, baskets.n_lines
+    (500, 100, 40, 3000)
     """
     for name, value in {
         "customers": customers,

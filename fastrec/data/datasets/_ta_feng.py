@@ -28,9 +28,25 @@ _OWN_COPY = (
 
 
 def ta_feng(item: str = "subclass", path: str | os.PathLike[str] | None = None) -> Baskets:
-    """119,578 baskets of 32,266 customers, over 2,012 subclasses or 23,812 products.
+    """Read Ta-Feng: four months of a Taiwanese grocer's tills, downloaded on first use.
 
-    A basket is one customer's lines of one day. `path` is as for `ta_feng_path`.
+    Parameters
+    ----------
+    item : {"subclass", "product"}, default "subclass"
+        Whether the items are the 2,012 subclasses or the 23,812 products.
+    path : str or path, optional
+        As in `ta_feng_path`.
+
+    Returns
+    -------
+    Baskets
+        119,578 baskets of 32,266 customers. A basket is one customer's lines of one day.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> len(fr.datasets.ta_feng())  # doctest: +SKIP
+    119578
     """
     from fastrec.data.reading import read
 
@@ -39,8 +55,25 @@ def ta_feng(item: str = "subclass", path: str | os.PathLike[str] | None = None) 
 
 
 def ta_feng_path(path: str | os.PathLike[str] | None = None) -> Path:
-    """The data file: your own copy (CSV or zip) at `path` or $FASTREC_TA_FENG, or else the one in
-    the cache ($FASTREC_CACHE, by default the user's cache folder), downloaded if need be."""
+    """Find the Ta-Feng file, and download it if need be.
+
+    Parameters
+    ----------
+    path : str or path, optional
+        Your own copy, as CSV or zip. The default is ``$FASTREC_TA_FENG``, or else the copy in
+        ``$FASTREC_CACHE``, which by default is in your cache folder.
+
+    Returns
+    -------
+    pathlib.Path
+        The file.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> fr.datasets.ta_feng_path().name  # doctest: +SKIP
+    'ta_feng_all_months_merged.csv'
+    """
     from platformdirs import user_cache_dir
 
     if own := path or os.environ.get("FASTREC_TA_FENG"):

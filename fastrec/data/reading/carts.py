@@ -2,15 +2,16 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
 
 from fastrec.data.grouping import first_of
+from fastrec.data.ids import StoredId
 from fastrec.data.reading.column import Column
 from fastrec.data.reading.lines import NoLinesError, load_lines
-from fastrec.data.reading.options import Options, checked
+from fastrec.data.reading.options import Options, Source, checked
 from fastrec.data.reading.orders import group_runs
 from fastrec.data.reading.purchases import drop_remarks, take_returns
 from fastrec.data.reading.runs import find_runs
@@ -19,10 +20,24 @@ from fastrec.engine.sparse import offsets_from
 
 @dataclass(frozen=True, eq=False)
 class Carts:
-    """Carts in the file's order. Cart c holds `items[offsets[c]:offsets[c + 1]]`, and may be empty.
+    """Carts to recommend for, as `read_carts` gives them. ``len()`` counts them.
 
-    `ids` has the file's own cart ids, or else counts from 0. A guest's customer is None.
-    `unused_columns` names the file's columns that filled no role.
+    Attributes
+    ----------
+    ids : numpy.ndarray
+        The source's own cart ids, or else numbers from 0.
+    customers : numpy.ndarray
+        Each cart's customer, or None for a guest.
+    offsets, items : numpy.ndarray
+        Cart c holds ``items[offsets[c]:offsets[c + 1]]``, and may be empty.
+    unused_columns : list of str
+        The source's columns that filled no role.
+
+    Examples
+    --------
+    >>> from fastrec.data.reading import read_carts
+    >>> read_carts({"cart": ["B", "B", "A"], "item": ["tea", "jam", "tea"]}).ids.tolist()
+    ['B', 'A']
     """
 
     ids: np.ndarray
@@ -34,28 +49,73 @@ class Carts:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def baskets(self, start: int = 0, stop: int | None = None) -> list[list[Any]]:
-        """The items of some carts or of all, as `recommend_batch` takes them."""
+    def baskets(self, start: int = 0, stop: int | None = None) -> list[list[StoredId]]:
+        """List the items of some carts, or of all.
+
+        Parameters
+        ----------
+        start, stop : int, optional
+            The range of the carts, as in a slice.
+
+        Returns
+        -------
+        list of lists of ids
+            The carts as a model's ``recommend_batch`` takes them.
+
+        Examples
+        --------
+        >>> from fastrec.data.reading import read_carts
+        >>> read_carts([["tea", "jam"], ["milk"]]).baskets(1)
+        [['milk']]
+        """
         return [
             self.items[self.offsets[c] : self.offsets[c + 1]].tolist()
             for c in range(len(self))[start:stop]
         ]
 
-    def by_customer(self) -> dict[Any, list[Any]]:
-        """Each known customer's items, from all their carts."""
-        items: dict[Any, list[Any]] = {}
+    def by_customer(self) -> dict[StoredId, list[StoredId]]:
+        """Gather each customer's items, from all their carts.
+
+        Returns
+        -------
+        dict
+            A list of items for each customer, as ``exclude`` takes them. Guests are left out.
+
+        Examples
+        --------
+        >>> from fastrec.data.reading import read_carts
+        >>> read_carts({"customer": ["ann", "ann"], "item": ["tea", "jam"]}).by_customer()
+        {'ann': ['tea', 'jam']}
+        """
+        items: dict[StoredId, list[StoredId]] = {}
         for customer, basket in zip(self.customers.tolist(), self.baskets(), strict=True):
             if customer is not None:
                 items.setdefault(customer, []).extend(basket)
         return items
 
 
-def read_carts(source: Any, **options: Unpack[Options]) -> Carts:
-    """Read carts, with the sources and options of `read`. Times are ignored.
+def read_carts(source: Source, **options: Unpack[Options]) -> Carts:
+    """Read carts to recommend for, in the order of the source.
 
     A file with no header has a cart on each line. Otherwise lines are grouped by the cart column,
     or by the customer if there is none, which also serves for customer and item pairs. With
     neither, each line stands alone, as in a stock list.
+
+    Parameters
+    ----------
+    source, **options
+        As in `fastrec.read`. Times, names and statuses are ignored.
+
+    Returns
+    -------
+    Carts
+        The carts, with their ids and customers.
+
+    Examples
+    --------
+    >>> from fastrec.data.reading import read_carts
+    >>> read_carts({"cart": ["B", "B", "A"], "item": ["tea", "jam", "tea"]}).baskets()
+    [['tea', 'jam'], ['tea']]
     """
     options = checked({**options, "time": False, "name": False, "status": False})
     with ExitStack() as cleanup:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -29,7 +28,7 @@ class Column:
     values: pa.Array
 
     @staticmethod
-    def of(array: Any) -> Column:
+    def of(array: pa.Array | pa.ChunkedArray) -> Column:
         """Encode an Arrow array. Text loses the spaces around it, and NaN is blank."""
         array = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
         if pa.types.is_null(array.type) or not len(array):
@@ -90,7 +89,7 @@ class Column:
         """For each distinct value, whether the whole of it matches, in any letter case."""
         return matches(self.text, pattern)
 
-    def spread(self, per_value: np.ndarray, blank: Any = False) -> np.ndarray:
+    def spread(self, per_value: np.ndarray, blank: object = False) -> np.ndarray:
         """An entry per distinct value, as an entry per line."""
         table = np.append(per_value, np.array(blank, dtype=per_value.dtype))
         if (table == table[0]).all():
@@ -153,7 +152,7 @@ def _codes(indices: pa.Array) -> np.ndarray:
     return (indices.fill_null(-1) if indices.null_count else indices).to_numpy()
 
 
-def _plain(array: Any) -> Any:
+def _plain(array: pa.Array) -> pa.Array:
     """One type for all text."""
     kind = array.type
     if isinstance(kind, pa.BaseExtensionType) or pa.types.is_fixed_size_binary(kind):

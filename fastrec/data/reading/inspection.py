@@ -6,20 +6,20 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Unpack
+from typing import TypedDict, Unpack
 
 import numpy as np
 
 from fastrec.data.baskets import Baskets
+from fastrec.data.ids import StoredId
 from fastrec.data.items import ItemTable
 from fastrec.data.reading.names import descriptions
-from fastrec.data.reading.options import Options
+from fastrec.data.reading.options import Options, Source
 from fastrec.data.reading.purchases import numbers
 from fastrec.data.reading.reader import Reading, read_in_full
 from fastrec.data.reading.words import any_of
 from fastrec.options import check_whole
 
-_TOP_KEYS = ("rank", "item", "name", "baskets", "share")
 _EXAMPLES = 10
 _HUGE = 256  # items in a basket
 _FEE = re.compile(
@@ -29,28 +29,96 @@ _FEE = re.compile(
 )
 
 
+class TopItem(TypedDict):
+    rank: int
+    item: StoredId
+    name: str | None
+    baskets: int
+    share: float
+
+
 @dataclass(frozen=True)
 class Finding:
-    """`count` things of one `kind`. `ids` lists them all, and `examples` describes the first."""
+    """Things of one kind that `fastrec.inspect` has doubts about.
+
+    Attributes
+    ----------
+    kind : str
+        "fees", "zero_priced_baskets", "case_twins", "several_descriptions", "huge_baskets",
+        "dominant_customers" or "single_items".
+    count : int
+        How many there are.
+    message : str
+        The doubt, in a sentence.
+    ids : list of int or str
+        All the items, baskets or customers concerned. It is empty for "single_items".
+    examples : list of str
+        The first ten, described.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> fr.inspect([["tea", "Tea"], ["tea"]]).findings[0].examples
+    ['tea and Tea']
+    """
 
     kind: str
     count: int
     message: str
-    ids: list[Any]
+    ids: list[StoredId]
     examples: list[str]
 
 
 @dataclass(frozen=True)
 class Inspection:
-    """`top_items` has the keys rank, item, name (or None), baskets and share (of baskets)."""
+    """What `fastrec.inspect` saw.
+
+    Attributes
+    ----------
+    baskets : Baskets
+        What `fastrec.read` would give.
+    top_items : list of dict
+        The items that are in most baskets. The keys are ``rank``, ``item``, ``name`` (None if it
+        has none), ``baskets`` and ``share``, of all the baskets.
+    findings : list of Finding
+        What only the shop can judge.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> fr.inspect([["tea", "jam"], ["tea"]], top=1).top_items
+    [{'rank': 1, 'item': 'tea', 'name': None, 'baskets': 2, 'share': 1.0}]
+    """
 
     baskets: Baskets
-    top_items: list[dict[str, Any]]
+    top_items: list[TopItem]
     findings: list[Finding]
 
 
-def inspect(source: Any, top: int = 10, **options: Unpack[Options]) -> Inspection:
-    """Read a source as `read` does, and look for what the shop may want to leave out."""
+def inspect(source: Source, top: int = 10, **options: Unpack[Options]) -> Inspection:
+    """Read orders as `read` does, and look for what the shop may want to leave out.
+
+    Parameters
+    ----------
+    source
+        As in `read`.
+    top : int, default 10
+        How many of the top items to list.
+    **options
+        Those of `read`.
+
+    Returns
+    -------
+    Inspection
+        The ``baskets``, the ``top_items`` and the ``findings``.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> seen = fr.inspect([["tea", "postage"], ["jam", "postage"]])
+    >>> [(finding.kind, finding.ids) for finding in seen.findings]
+    [('fees', ['postage'])]
+    """
     check_whole("top", top, 0)
     reading = read_in_full(source, options)
     baskets = reading.baskets
@@ -61,11 +129,12 @@ def inspect(source: Any, top: int = 10, **options: Unpack[Options]) -> Inspectio
         table = baskets.item_table.starting_with(table)
     items = baskets.items[ranked].tolist()
     labels, counts = table.labels[ranked], sold[ranked].tolist()
-    rows = [
-        (at + 1, items[at], labels[at] or None, n, n / len(baskets))
+    top_items = [
+        TopItem(
+            rank=at + 1, item=items[at], name=labels[at] or None, baskets=n, share=n / len(baskets)
+        )
         for at, n in enumerate(counts[:top])
     ]
-    top_items = [dict(zip(_TOP_KEYS, row, strict=True)) for row in rows]
     names = [""] * len(items) if table.names is None else table.names[ranked].tolist()
     findings = [
         _fees(items, names, counts),
@@ -79,11 +148,11 @@ def inspect(source: Any, top: int = 10, **options: Unpack[Options]) -> Inspectio
     return Inspection(baskets, top_items, [each for each in findings if each and each.count])
 
 
-def _finding(kind: str, message: str, ids: list[Any], examples: Iterable[str]) -> Finding:
+def _finding(kind: str, message: str, ids: list[StoredId], examples: Iterable[str]) -> Finding:
     return Finding(kind, len(ids), f"{len(ids):,} {message}", ids, [*islice(examples, _EXAMPLES)])
 
 
-def _fees(items: list[Any], names: list[str], sold: list[int]) -> Finding:
+def _fees(items: list[StoredId], names: list[str], sold: list[int]) -> Finding:
     fees = {}
     for at, (item, name) in enumerate(zip(items, names, strict=True)):
         if _FEE.fullmatch(" ".join(re.findall(r"[^\W\d_]+", name or str(item)))):
@@ -103,14 +172,15 @@ def _free_baskets(reading: Reading) -> Finding | None:
     return _finding("zero_priced_baskets", message, ids, map(str, ids))
 
 
-def _case_twins(items: list[Any]) -> Finding:
+def _case_twins(items: list[StoredId]) -> Finding:
     spellings = defaultdict(list)
     for item in items:
         text = unicodedata.normalize("NFKC", str(item))
         spellings[" ".join(text.casefold().split()).rstrip(".")].append(item)
     twins = [each for each in spellings.values() if len(each) > 1]
     message = "item ids have a twin in another letter case or spacing, which counts as another item"
-    return _finding("case_twins", message, [each[0] for each in twins], map(" and ".join, twins))
+    examples = (" and ".join(map(str, each)) for each in twins)
+    return _finding("case_twins", message, [each[0] for each in twins], examples)
 
 
 def _several_descriptions(reading: Reading) -> Finding | None:

@@ -3,7 +3,6 @@
 from collections import Counter
 from contextlib import ExitStack
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +13,7 @@ from fastrec.data.reading.choice import GIVEN, MARKS, refusal
 from fastrec.data.reading.column import Column
 from fastrec.data.reading.identifiers import cleaned_ids, one_case_for_addresses, without_guests
 from fastrec.data.reading.lists import Candidate
-from fastrec.data.reading.options import Options
+from fastrec.data.reading.options import Options, Source
 from fastrec.data.reading.parts import Part, load_parts
 from fastrec.data.reading.sources import Opener
 from fastrec.data.reading.table import SourceTable, column_error, listing
@@ -97,7 +96,7 @@ class Lines:
             self.columns["customer"] = one_case_for_addresses(known)
 
 
-def load_lines(source: Any, options: Options, cleanup: ExitStack, carts: bool = False) -> Lines:
+def load_lines(source: Source, options: Options, cleanup: ExitStack, carts: bool = False) -> Lines:
     tables, notes = Opener(options, cleanup, expect_baskets=carts).tables(source), list[str]()
     parts, beside = load_parts(tables, options, carts, notes)
     if not parts:

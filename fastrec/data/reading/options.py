@@ -3,10 +3,31 @@
 import codecs
 import datetime
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, TypedDict
+from os import PathLike
+from typing import Literal, Protocol, TypedDict
 
+from fastrec.data.ids import Id
 from fastrec.options import OptionError, check_choice, check_flag
 
+
+class ArrowStream(Protocol):
+    """An Arrow table, a polars frame, or the like."""
+
+    def __arrow_c_stream__(self) -> object: ...
+
+
+class LazyFrame(Protocol):
+    def collect(self) -> ArrowStream: ...
+
+
+class Cursor(Protocol):
+    """A database's cursor, or SQLAlchemy's result."""
+
+    def fetchall(self) -> Iterable[Iterable[object]]: ...
+
+
+# What `read` opens. Open files, pandas frames, arrays, dicts of columns and lists are iterables.
+Source = str | PathLike[str] | ArrowStream | LazyFrame | Cursor | Iterable[object]
 ColumnChoice = str | int | Literal[False] | None
 
 NAMEABLE = ("item", "basket", "customer", "time", "name", "quantity", "status", "price")
@@ -23,15 +44,15 @@ class Options(TypedDict, total=False):
     quantity: ColumnChoice
     status: ColumnChoice
     price: ColumnChoice
-    products: Any
+    products: Source | Literal[False] | None
     dayfirst: bool | None
     date_format: str | None
     until: str | datetime.date | None
     keep_statuses: str | Sequence[str] | None
     drop_statuses: str | Sequence[str] | None
-    guests: Iterable[Any] | None
-    drop_items: Iterable[Any] | None
-    drop_customers: Iterable[Any] | None
+    guests: Iterable[Id] | None
+    drop_items: Iterable[Id] | None
+    drop_customers: Iterable[Id] | None
     layout: Literal["lines", "baskets"] | None
     item_separator: str | None
     separator: str | None
@@ -66,7 +87,7 @@ def checked(options: Options) -> Options:
 
 def named_columns(options: Options) -> dict[str, str]:
     """The column that the caller gave for each role."""
-    given: dict[str, Any] = {role: options.get(role) for role in NAMEABLE}
+    given: dict[str, object] = {role: options.get(role) for role in NAMEABLE}
     return {role: str(v) for role, v in given.items() if v is not None and v is not False}
 
 

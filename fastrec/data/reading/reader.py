@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,7 @@ from fastrec.data.reading.column import Column
 from fastrec.data.reading.identifiers import cleaned_ids, in_natural_order
 from fastrec.data.reading.lines import Lines, load_lines
 from fastrec.data.reading.names import item_names
-from fastrec.data.reading.options import Options, checked
+from fastrec.data.reading.options import Options, Source, checked
 from fastrec.data.reading.orders import group_runs
 from fastrec.data.reading.parts import titles
 from fastrec.data.reading.runs import Runs, find_runs
@@ -30,35 +30,72 @@ from fastrec.data.report import Report
 from fastrec.options import option
 
 
-def read(source: Any, **options: Unpack[Options]) -> Baskets:
-    """Read a shop's orders, with a line per purchase or a basket per line.
+def read(source: Source, **options: Unpack[Options]) -> Baskets:
+    """Read a shop's orders, with a line for each purchase or a basket on each line.
 
-    `source` is a file (CSV, TSV, Parquet, Excel or JSON Lines, compressed or not), a folder, a
-    pattern, a frame, an array, a database cursor, a list of these, or a list of baskets. Whatever
-    is not given is found from the data, and what is unclear is an error. The result's repr shows
-    what was chosen and left out.
+    Whatever is not given is found from the data, and what is unclear is an error that names the
+    option to give. All the options are keywords.
 
-    item, basket, customer, time, name, quantity, status, price
-        The column for each, by name or as "#3" for the third. False means there is none.
-    products
-        A table of products, as a file or a frame: a column of ids, and any others. By default one
-        that lies beside the orders is used; False does without.
-    dayfirst, date_format
-        How to read dates such as 01/02/2024, or a `strptime` format for unusual ones.
-    until
+    Parameters
+    ----------
+    source : path, frame, cursor or list
+        One of these:
+
+        - A file: CSV, TSV, Parquet, Arrow, Excel, OpenDocument or JSON, compressed or not. Or a
+          folder, a pattern such as ``"2024-*.csv"``, or an open file.
+        - A pandas or polars frame, a lazy polars frame, an Arrow table or anything else that
+          gives an Arrow stream, a dict of columns, or a 2-D array.
+        - A database cursor after its ``execute``, a SQLAlchemy result, or their rows.
+        - A list of files or frames, or a list of baskets.
+    item, basket, customer, time : str or False, optional
+        The columns of the item's id, the order number, the customer's id and the date. Give a name,
+        or ``"#3"`` for the third. False does without the column, except for `item`.
+    name, quantity, status, price : str or False, optional
+        Likewise the columns of the item's name, the quantity (0 or less is no purchase), the status
+        or event, and the price of one unit.
+    products : path, frame or False, optional
+        A table of products: a column of ids, and any others. By default one that lies beside the
+        orders is used. False does without.
+    dayfirst : bool, optional
+        Whether 01/02/2024 is in February.
+    date_format : str, optional
+        A ``strptime`` format, for unusual dates.
+    until : str or date, optional
         The last day to read. Without it, a few dates far beyond the others are an error.
-    keep_statuses, drop_statuses
+    keep_statuses, drop_statuses : str or list of str, optional
         Statuses or events that are purchases, or are none, whatever they are called.
-    guests
-        The customer ids that stand for nobody in particular.
-    drop_items
-        Items to leave out, such as postage.
-    layout
-        "lines" for a table with a header, "baskets" for lines that only list items.
-    item_separator
+    guests : iterable of ids, optional
+        The customer ids that stand for nobody in particular, in place of those that would be found.
+    drop_items : iterable of ids, optional
+        Items to leave out, such as postage. An id that is not in the data gets a warning.
+    drop_customers : iterable of ids, optional
+        People to erase. Their lines have no say in any item's name, attributes or price, and an
+        item that nobody else bought goes too. An id with no purchase is an error.
+    layout : {"lines", "baskets"}, optional
+        "lines" for a table with a header, and "baskets" for lines that only list items.
+    item_separator : str, optional
         What joins several items in one cell.
-    separator, encoding, sheet
-        For text files and workbooks.
+    separator, encoding : str, optional
+        Those of a text file, such as ``";"`` and ``"cp1252"``.
+    sheet : str or list of str, optional
+        The sheets of a workbook that hold the orders.
+
+    Returns
+    -------
+    Baskets
+        The purchases. Print them to see what was chosen and left out.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> import pandas as pd
+    >>> orders = pd.DataFrame({"order_id": [1, 1, 2], "sku": ["tea", "jam", "tea"]})
+    >>> fr.read(orders)
+    Baskets: 2 baskets (2 by guests), 0 customers, 2 items
+      read: 3 lines from the frame
+      columns: item='sku', basket='order_id'
+    >>> len(fr.read([["tea", "jam"], ["tea"]]))
+    2
     """
     return read_in_full(source, options).baskets
 
@@ -79,7 +116,7 @@ class Reading:
         self.lines.leave_out(unwanted, reason)
 
 
-def read_in_full(source: Any, options: Options) -> Reading:
+def read_in_full(source: Source, options: Options) -> Reading:
     from fastrec.data import products  # which imports this package to open its tables
 
     with ExitStack() as cleanup:
@@ -104,9 +141,8 @@ def read_in_full(source: Any, options: Options) -> Reading:
             theirs = np.append(customers_to_drop(with_them.customer_ids, erased), False)
             reading.leave_out(theirs[with_them.customer_codes], option("drop_customers"))
             reading = _assemble(lines, runs, statuses)
-            not_for_sale += with_them.item_ids.take(
-                ~with_them.item_ids.mask(reading.baskets.item_ids)
-            )
+            sold = with_them.item_ids
+            not_for_sale += sold.take(~sold.mask(reading.baskets.item_ids))
         if (until := options.get("until")) is not None:
             late = np.arange(len(reading.baskets)) >= len(reading.baskets.filter(until=until))
             if late.any():

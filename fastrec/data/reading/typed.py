@@ -85,7 +85,7 @@ def json_table(file: TextFile) -> SourceTable:
     return table
 
 
-def _json_documents(file: TextFile) -> Iterator[Any]:
+def _json_documents(file: TextFile) -> Iterator[object]:
     """JSON Lines, or one document. Numbers stay text, so that no long id is rounded."""
     decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
     first = list(islice(filter(None, map(str.strip, file.lines())), 2))
@@ -103,7 +103,7 @@ def _json_documents(file: TextFile) -> Iterator[Any]:
             check_nesting(MAX_NESTING + 1, file.name)
 
 
-def _unwrapped(document: Any, depth: int = 0) -> list[Any]:
+def _unwrapped(document: object, depth: int = 0) -> list[Any]:
     """The records in a list, or in a wrapper such as {"orders": [...], "next": null}."""
     if isinstance(document, list):
         return document if all(isinstance(each, dict | list) for each in document) else [document]
@@ -121,7 +121,7 @@ def _unwrapped(document: Any, depth: int = 0) -> list[Any]:
     return [document]
 
 
-def _names_an_order(record: dict[str, Any]) -> bool:
+def _names_an_order(record: dict[str, object]) -> bool:
     return any({"basket", "customer"} & roles_of(name).keys() for name in record)
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from fastrec.data.ids import StoredId
 from fastrec.data.report import counted
 from fastrec.evaluation.backtest import Backtest
 from fastrec.evaluation.measure import Measurements
 from fastrec.evaluation.plan import Task
 from fastrec.evaluation.report.chart import Chart, line_chart
-from fastrec.evaluation.showcase import ItemId, Sample
+from fastrec.evaluation.showcase import Sample
 from fastrec.evaluation.verdict import Gap, judge
 
 _OFFERED_MOST = 10
@@ -32,11 +33,11 @@ class Result(NamedTuple):
     chart: Chart | None
     periods_ahead: int
     periods_tested: int
-    offered_most: list[tuple[ItemId, float]]
+    offered_most: list[tuple[StoredId, float]]
     items_offered: int
     samples: list[Sample]
 
-    def items_shown(self) -> list[ItemId]:
+    def items_shown(self) -> list[StoredId]:
         in_samples = [item for each in self.samples for item in [*each.cart, *each.offered]]
         return [*in_samples, *(item for item, _ in self.offered_most)]
 

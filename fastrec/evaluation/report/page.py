@@ -9,13 +9,13 @@ import numpy as np
 
 from fastrec import __version__
 from fastrec.data.baskets import Baskets
+from fastrec.data.ids import StoredId
 from fastrec.data.items import ItemTable
 from fastrec.data.report import counted
 from fastrec.evaluation.backtest import Backtest
 from fastrec.evaluation.measure import Measurements
 from fastrec.evaluation.report.jobs import jobs_of
 from fastrec.evaluation.report.privacy import Censor
-from fastrec.evaluation.showcase import ItemId
 
 _PLAIN_REASONS = {
     "drop_items": "products that were left out on request",
@@ -69,7 +69,7 @@ def render(
     )
 
 
-def _labels(baskets: Baskets, items: set[ItemId], censor: Censor) -> dict[ItemId, str]:
+def _labels(baskets: Baskets, items: set[StoredId], censor: Censor) -> dict[StoredId, str]:
     """Each item's label, or else its id. Those that share a label get their ids too."""
     table = ItemTable(baskets.item_ids, baskets.names)
     if baskets.item_table is not None:
@@ -77,7 +77,7 @@ def _labels(baskets: Baskets, items: set[ItemId], censor: Censor) -> dict[ItemId
     labels = {item: table.labels[table.ids.code(item)] for item in items}
     items_with = Counter(labels.values())
 
-    def written(item: ItemId, text: str) -> str:
+    def written(item: StoredId, text: str) -> str:
         if not text:
             return f"Product {item}" if str(item).isdecimal() else censor(str(item))
         return censor(text if items_with[text] == 1 else f"{text} (product {item})")

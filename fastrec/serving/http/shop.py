@@ -6,7 +6,7 @@ import re
 import time
 from dataclasses import dataclass, field
 from itertools import compress, islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import msgspec
 import numpy as np
@@ -23,6 +23,7 @@ from fastrec.serving.results import Recommendations
 
 if TYPE_CHECKING:
     from fastrec.models.base import Model
+    from fastrec.models.ranker import BasketRanker
 
 _QUICK_LIST = 100
 _REMEMBERED_RULES = 32  # fewer than the model's own cache holds
@@ -86,8 +87,7 @@ class Shop:
             max_per=query.max_per,
             boost=query.boost,
         )
-        reasons = self._reasons(query, top) if query.explain else None
-        return Offers(top.items, top.scores.tolist(), top.names, top.unknown, reasons)
+        return _offers(top, self._reasons(query, top) if query.explain else None)
 
     def similar(self, query: ItemQuery) -> Offers:
         return _offers(self.saved.model.similar_items(query.item, **self._item_options(query)))
@@ -172,13 +172,14 @@ class Shop:
             raise OptionError("n", f"may be at most {messages.EXPLAINED_ITEMS} with explain")
 
     def _reasons(self, query: CartQuery, top: Recommendations) -> list[list[Reason]]:
-        model: Any = self.saved.model
+        model = cast("BasketRanker", self.saved.model)
         reasons = reasons_for(model, query.basket or [], query.customer, top.items, query.boost)
         return [[Reason(*reason) for reason in each] for each in reasons]
 
 
-def _offers(top: Recommendations) -> Offers:
-    return Offers(top.items, top.scores.tolist(), top.names, top.unknown)
+def _offers(top: Recommendations, reasons: list[list[Reason]] | None = None) -> Offers:
+    unknown = cast("list[int | float | str]", top.unknown)  # they came in as JSON
+    return Offers(top.items, top.scores.tolist(), top.names, unknown, reasons)
 
 
 def _rules_of(query: CartQuery) -> bytes | None:

@@ -1,0 +1,1 @@
+"""The methods that every fitted model answers. `Model` inherits them all."""
