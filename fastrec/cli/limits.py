@@ -11,7 +11,7 @@ from fastrec.cli.lists import note_unknown_items, unknown_among
 from fastrec.cli.options import in_panel
 from fastrec.cli.text import note, some
 from fastrec.data.ids import Id
-from fastrec.serving.request import ItemLists, Options, SharedAndOwn
+from fastrec.serving.request import ItemLists, RecommendOptions, SharedAndOwn
 
 if TYPE_CHECKING:
     from fastrec.models.base import Model
@@ -62,9 +62,9 @@ class Limits:
     def files(self) -> list[Path | None]:
         return [self.exclude_file, self.candidates_file]
 
-    def given(self, model: "Model", reading: dict[str, Any]) -> Options:
+    def given(self, model: "Model", reading: dict[str, Any]) -> RecommendOptions:
         """As `recommend` takes them. `reading` has the options for the files."""
-        options: Options = {
+        options: RecommendOptions = {
             "sold_within": self.sold_within,
             "where": _by_key("--where", self.where),
             "where_not": _by_key("--where-not", self.where_not),

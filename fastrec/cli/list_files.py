@@ -6,10 +6,11 @@ from typing import Any
 
 from fastrec.cli.errors import MisuseError
 from fastrec.cli.text import note, some
+from fastrec.data.ids import Id
 from fastrec.data.reading.carts import Carts, read_carts
 from fastrec.data.report import counted
 from fastrec.models.base import Model
-from fastrec.serving.request import Id, SharedAndOwn
+from fastrec.serving.request import SharedAndOwn
 
 # Words of headers. A column of the first kind says where or for whom a line holds.
 _STORE = """

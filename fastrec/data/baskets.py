@@ -291,9 +291,7 @@ class Baskets:
         check_whole("min_item_buyers", min_item_buyers, 0, _MAX_COUNT)
         check_whole("min_basket_size", min_basket_size, 0, _MAX_COUNT)
         check_whole("min_customer_baskets", min_customer_baskets, 0, _MAX_COUNT)
-        known = self.item_ids
-        if self.item_table is not None:
-            known = self.item_table.starting_with(ItemTable(self.item_ids)).ids
+        known = known_items(self).ids
         unwanted = np.zeros(len(known), dtype=bool)
         if items is not None:
             unwanted |= ~known.mask(items)
@@ -301,8 +299,7 @@ class Baskets:
             unwanted |= items_to_drop(known, drop_items)
         keep = np.ones(len(self), dtype=bool)
         if drop_customers is not None:
-            dropped = customers_to_drop(self.customer_ids, drop_customers)
-            keep &= ~np.append(dropped, False)[self.customer_codes]
+            keep &= ~baskets_to_drop(self, drop_customers)
             unwanted |= known.mask(self._items_only_in(~keep))
         if customers is not None:
             keep &= np.append(self.customer_ids.mask(customers), False)[self.customer_codes]
@@ -433,6 +430,18 @@ class Baskets:
             f"{self._period()}"
         )
         return "\n  ".join([head, *str(self.report).splitlines()])
+
+
+def known_items(baskets: Baskets) -> ItemTable:
+    """The sold items, by their codes, and then the item table's unsold ones."""
+    sold = ItemTable(baskets.item_ids, baskets.names)
+    return sold if baskets.item_table is None else baskets.item_table.starting_with(sold)
+
+
+def baskets_to_drop(baskets: Baskets, customers: Id | Iterable[Id]) -> np.ndarray:
+    """A mask of these customers' baskets."""
+    dropped = customers_to_drop(baskets.customer_ids, customers)
+    return np.append(dropped, False)[baskets.customer_codes]
 
 
 def items_to_drop(items: Ids, chosen: Iterable[Id]) -> np.ndarray:

@@ -28,7 +28,9 @@ from fastrec.data.reading.words import TOTAL, is_a, key, roles_of, spellings
 from fastrec.options import option
 
 _LEAST_MATCHED = 0.05  # of the sold items
-_A_NAME = 100  # the doubt about a column of names, above that about any column of ids
+# A column's rank as the one with the ids, where the lowest is the surest. The usual names of items'
+# ids rank from 0, and columns that only look like ids rank after the names.
+_AS_IN_THE_ORDERS, _PLAIN_ID, _NAME = -1, 99, 100
 _INDEX = "the index"
 _ROW_NUMBERS = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 
@@ -175,25 +177,25 @@ def _id_column(
 ) -> tuple[str, Column]:
     """Of the columns that may hold ids, the surest of those that match the orders well."""
 
-    def doubt(name: str) -> int | None:
+    def rank_of(name: str) -> int | None:
         roles, own = roles_of(name), key(name.rpartition(".")[2])
         if key(name) == key(item_column):
-            return -1
+            return _AS_IN_THE_ORDERS
         if "item" in roles and "name" not in roles:
             return roles["item"]
         if own in spellings("ID|NUMBER|sku"):
-            return _A_NAME - 1
-        return _A_NAME if "name" in roles else None
+            return _PLAIN_ID
+        return _NAME if "name" in roles else None
 
-    doubts = {name: rank for name in arrays if (rank := doubt(name)) is not None}
-    if unnamed := min(doubts.values(), default=_A_NAME) == _A_NAME:  # none is named as an id
+    ranks = {name: rank for name in arrays if (rank := rank_of(name)) is not None}
+    if unnamed := min(ranks.values(), default=_NAME) == _NAME:  # none is named as an id
         for at, name in enumerate(arrays):
             describes = is_a("attribute", name) or roles_of(name) or _ROW_NUMBERS.fullmatch(name)
             if not describes and (at == 0 or all_differ(table.sample(at))):
-                doubts[name] = _A_NAME + 1 + at
-        doubts = doubts or {next(iter(arrays)): 0}
+                ranks[name] = _NAME + 1 + at
+        ranks = ranks or {next(iter(arrays)): 0}
     columns, matched, errors = {}, {}, []
-    for name in sorted(doubts, key=doubts.__getitem__):
+    for name in sorted(ranks, key=ranks.__getitem__):
         try:
             columns[name] = _ids(table, name, arrays[name])
         except ValueError as error:
@@ -203,7 +205,7 @@ def _id_column(
     if errors and not any(matched.values()):
         raise errors[0]
     if not any(matched.values()):
-        return min(columns.items(), key=lambda each: doubts[each[0]] == _A_NAME)
+        return min(columns.items(), key=lambda each: ranks[each[0]] == _NAME)
     enough = max(matched.values()) / (1 if unnamed else 2)
     return next(each for each in columns.items() if matched[each[0]] >= enough)
 

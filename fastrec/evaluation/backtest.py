@@ -276,5 +276,5 @@ def _pooled(outcomes: list[Outcome]) -> Outcome:
 
 def _added(ratios: list[Ratio]) -> Ratio:
     """Group by group. A period's ratio ends at the last group that came in it."""
-    groups = np.concatenate([np.arange(len(each.top)) for each in ratios])
+    groups = np.concatenate([np.arange(len(each.numerator)) for each in ratios])
     return bootstrap.pooled(Ratio(*map(np.concatenate, zip(*ratios, strict=True))), groups)

@@ -27,18 +27,18 @@ def deal(test: Baskets, seed: int) -> np.ndarray:
 
 
 def pooled(ratio: Ratio, groups: np.ndarray) -> Ratio:
-    return Ratio(np.bincount(groups, ratio.top), np.bincount(groups, ratio.bottom))
+    return Ratio(np.bincount(groups, ratio.numerator), np.bincount(groups, ratio.denominator))
 
 
 def intervals(ratios: Sequence[Ratio], confidence: float, seed: int) -> np.ndarray:
     """A row of (low, high) in percent for each pooled ratio; NaN where under two groups count."""
-    tops, bottoms = np.array(ratios).swapaxes(0, 1)
-    weights = _resamples(tops.shape[1], seed)
-    usable = np.count_nonzero(bottoms, axis=1) > 1
-    bounds = np.full((len(tops), 2), np.nan)
+    numerators, denominators = np.array(ratios).swapaxes(0, 1)
+    weights = _resamples(numerators.shape[1], seed)
+    usable = np.count_nonzero(denominators, axis=1) > 1
+    bounds = np.full((len(numerators), 2), np.nan)
     if usable.any():
         with serial_blas(), np.errstate(invalid="ignore"):  # a resample may miss a small segment
-            drawn = 100 * (tops[usable] @ weights) / (bottoms[usable] @ weights)
+            drawn = 100 * (numerators[usable] @ weights) / (denominators[usable] @ weights)
         tail = (1 - confidence) / 2
         bounds[usable] = np.nanquantile(drawn, [tail, 1 - tail], axis=1).T
     return bounds
@@ -57,14 +57,14 @@ def p_values(differences: Sequence[Ratio], seed: int) -> np.ndarray:
 
     Unlike the bootstrap's tails, this keeps its level when only a few customers tell them apart.
     """
-    gaps, bottoms = np.array(differences).swapaxes(0, 1)
+    gaps, denominators = np.array(differences).swapaxes(0, 1)
     signs = np.random.default_rng([seed, 3]).choice([-1.0, 1.0], (gaps.shape[1], SWAPS))
     seen = np.maximum(np.abs(gaps.sum(axis=1)) - 1e-9, 0)  # so that rounding breaks no tie
     with serial_blas():
         counted = (1 + (np.abs(gaps @ signs) >= seen[:, None]).sum(axis=1)) / (1 + SWAPS)
     # Hoeffding's bound on the same chance goes below 1 / SWAPS, as many comparisons need.
     bound = 2 * np.exp(-(seen**2) / np.maximum(2 * (gaps**2).sum(axis=1), 1e-30))
-    return np.where(bottoms.any(axis=1), np.minimum(counted, bound), np.nan)
+    return np.where(denominators.any(axis=1), np.minimum(counted, bound), np.nan)
 
 
 def holm(p: np.ndarray) -> np.ndarray:

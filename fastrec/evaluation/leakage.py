@@ -1,7 +1,7 @@
 """Whether a fitted model has seen the baskets that it is to be tested on.
 
-A model keeps no baskets, only the lines of each item and each customer. Lines that add up exactly
-to those of the given baskets identify them. Lines that merely suffice may come from other orders.
+Every model keeps the number of lines of each item and each customer. Lines that add up exactly to
+those of the given baskets identify them. Lines that merely suffice may come from other orders.
 """
 
 import warnings

@@ -12,7 +12,6 @@ from fastrec.engine import cluster
 from fastrec.engine.progress import steps
 from fastrec.evaluation import bootstrap
 from fastrec.evaluation.leakage import check_unseen
-from fastrec.evaluation.metrics import Ratio
 from fastrec.evaluation.plan import Case, Outcomes, Plan, PlanOptions, is_several, several
 from fastrec.models.base import Model
 from fastrec.options import check_flag, check_number
@@ -88,7 +87,7 @@ class Measurements:
             for model, other in pairs:
                 ours, theirs = (self.outcomes[name][case].ratios for name in (model, other))
                 for metric in (each for each in metrics if each in ours):
-                    gap = Ratio(ours[metric].top - theirs[metric].top, ours[metric].bottom)
+                    gap = ours[metric].less(theirs[metric])
                     labels = {"model": model, "baseline": other, "metric": metric}
                     rows.append(self._labels(case) | labels | {"difference": gap.percent})
                     gaps.append(gap)

@@ -13,23 +13,27 @@ HLU_DEPTH = 100  # a later rank is worth under a ten-millionth of the first
 
 
 class Ratio(NamedTuple):
-    top: np.ndarray
-    bottom: np.ndarray
+    numerator: np.ndarray
+    denominator: np.ndarray
 
     @property
     def percent(self) -> float:
         """NaN if no basket counts."""
-        total = self.bottom.sum()
-        return 100 * float(self.top.sum() / total) if total else np.nan
+        total = self.denominator.sum()
+        return 100 * float(self.numerator.sum() / total) if total else np.nan
 
     @property
     def baskets(self) -> int:
-        return int(np.count_nonzero(self.bottom))
+        return int(np.count_nonzero(self.denominator))
+
+    def less(self, other: "Ratio") -> "Ratio":
+        """The difference from another model's ratio, which has the same denominator."""
+        return Ratio(self.numerator - other.numerator, self.denominator)
 
     def by_basket(self) -> "Ratio":
         """The same with every basket weighted equally."""
-        counts = self.bottom > 0
-        return Ratio(self.top / np.where(counts, self.bottom, 1), counts.astype(float))
+        counts = self.denominator > 0
+        return Ratio(self.numerator / np.where(counts, self.denominator, 1), counts.astype(float))
 
 
 class Ranked:

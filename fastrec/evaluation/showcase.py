@@ -51,7 +51,7 @@ def showcase_of(
     revenue = ranked.value_found(
         _prices(baskets)[baskets.item_codes] * baskets.counts, lists.shape[1]
     )
-    return Showcase(offered, samples, revenue.top.sum(), revenue.bottom.sum())
+    return Showcase(offered, samples, revenue.numerator.sum(), revenue.denominator.sum())
 
 
 def _prices(baskets: Baskets) -> np.ndarray:

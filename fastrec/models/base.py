@@ -28,11 +28,7 @@ from fastrec.models.visits import Visits
 from fastrec.options import OptionError
 from fastrec.serving.answers import scoring_job
 from fastrec.serving.boosts import bonus_of
-from fastrec.serving.request import (
-    Bonus,
-    Boost,
-    Request,
-)
+from fastrec.serving.request import Bonus, Boost, Request
 
 # What a model learns is a record (see records.py), or simply arrays and numbers by name.
 Learned = dict[str, Any]
@@ -240,9 +236,9 @@ class Model(Configurable, RecommendMethods, ProductPageMethods, Generic[State]):
         """
         check_baskets("baskets", baskets)
         catalogue, learned, *_ = self._state
-        labels = catalogue.items.codes(baskets.item_ids)
+        codes = catalogue.items.codes(baskets.item_ids)
         table, n_items = catalogue.item_table, len(catalogue.items)
-        visits = Visits.of(baskets, labels, n_items, table, self.threads)
+        visits = Visits.of(baskets, codes, n_items, table, self.threads)
         described = self._describe(learned, visits)
         merged = merge_customers(catalogue, learned, baskets, visits.history, described, replace)
         return type(self)(**self.get_params())._install(*merged)

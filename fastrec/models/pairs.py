@@ -71,11 +71,11 @@ class Pairs:
         """cosine × seen / (seen × `chance_penalty` + 3), from 0 to 1."""
         scores = self.counts(item)
         seen = scores[self._in_rows]  # in place from here on, since a server waits for this
-        doubt = chance_penalty(seen, self._shares[self._in_rows] * self._partners[item])
-        doubt *= seen
-        doubt += _LUCK
+        denominator = chance_penalty(seen, self._shares[self._in_rows] * self._partners[item])
+        denominator *= seen
+        denominator += _LUCK
         seen *= seen
-        seen /= doubt
+        seen /= denominator
         seen *= self._scale[self._in_rows]
         seen *= self._scale[item]
         return scores

@@ -36,13 +36,13 @@ class Visits:
     def of(
         cls,
         baskets: Baskets,
-        labels: np.ndarray,
+        codes: np.ndarray,
         n_items: int,
         table: ItemTable,
         threads: int | None,
     ) -> Visits:
-        """`labels` has the catalogue's code for each item of `baskets`, or −1."""
-        matrix, days = lines_of(baskets).relabelled(labels, n_items, threads), days_of(baskets)
+        """`codes` has the catalogue's code for each item of `baskets`, or −1."""
+        matrix, days = lines_of(baskets).relabelled(codes, n_items, threads), days_of(baskets)
         return cls(matrix, baskets.customer_codes, days, baskets.n_customers, threads, table)
 
     @property

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastrec._kernels import native
+from fastrec.data.ids import Id
 from fastrec.engine import ranking
 from fastrec.engine.sparse import offsets_from
 from fastrec.engine.threads import cut
@@ -18,7 +19,7 @@ from fastrec.options import check_whole
 from fastrec.serving.boosts import bonus_of
 from fastrec.serving.filters import UNRESTRICTED, Restrictions, Unknown, is_short, restrictions_of
 from fastrec.serving.item_sets import ItemSet
-from fastrec.serving.request import Id, Request
+from fastrec.serving.request import Request
 from fastrec.serving.results import Recommendations
 
 if TYPE_CHECKING:

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastrec.data.files import atomic_folder
-from fastrec.data.ids import Ids, as_list, fits_int64, id_text
+from fastrec.data.ids import Id, Ids, as_list, fits_int64, id_text
 from fastrec.engine import cluster, ranking
 from fastrec.engine.progress import steps
 from fastrec.serving import writers
 from fastrec.serving.answers import encode
-from fastrec.serving.request import Id, Request
+from fastrec.serving.request import Request
 
 if TYPE_CHECKING:
     import pandas as pd

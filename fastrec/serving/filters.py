@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fastrec._kernels import native
-from fastrec.data.ids import Ids, as_list, id_key
+from fastrec.data.ids import Id, Ids, as_list, id_key
 from fastrec.engine.sparse import Csr, merge, stack, take_rows
 from fastrec.options import OptionError, check_choice
 from fastrec.serving.attributes import Quotas, quotas_of
 from fastrec.serving.item_sets import CodedItems, ItemSet
 from fastrec.serving.masks import mask_of
-from fastrec.serving.request import Id, ItemLists, Items, Request, SharedAndOwn
+from fastrec.serving.request import ItemLists, Items, Request, SharedAndOwn
 
 if TYPE_CHECKING:
     from fastrec.models.catalogue import Catalogue

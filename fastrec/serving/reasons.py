@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 from fastrec.serving.boosts import bonus_of
 
 if TYPE_CHECKING:
+    from fastrec.data.ids import Id
     from fastrec.models.ranker.explanation import Reason
     from fastrec.models.ranker.model import BasketRanker
-    from fastrec.serving.request import Boost, Id, Items
+    from fastrec.serving.request import Boost, Items
 
 
 def reasons_for(

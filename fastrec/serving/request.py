@@ -9,7 +9,7 @@ import numpy as np
 from fastrec.data.ids import Id
 
 Items = Iterable[Id]
-Carts = Iterable[Items | None]
+CartItems = Iterable[Items | None]  # the items of each of several carts
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Request(NamedTuple):
     Without `baskets` the carts are empty, and without `customers` they are guests'.
     """
 
-    baskets: Carts | None = None
+    baskets: CartItems | None = None
     customers: Iterable[Id] | None = None
     n: int = 10
     exclude: ItemLists | None = None
@@ -56,7 +56,7 @@ class Request(NamedTuple):
     boost: Boost | None = None
 
 
-class Options(TypedDict, total=False):
+class RecommendOptions(TypedDict, total=False):
     """The options of a `Request`, as keyword arguments."""
 
     exclude: ItemLists | None

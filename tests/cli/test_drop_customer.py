@@ -31,7 +31,7 @@ def test_results_are_those_of_a_file_without_their_lines(cli, orders, without_th
 def test_inspect_counts_who_is_left(cli, orders):
     seen = cli("inspect", orders, "--drop-customer", "00007", "--format", "json").json
     assert seen["customers"] == 39
-    assert seen["left_out"]["--drop-customer"] == orders.read_text().count(",00007,")
+    assert seen["left_out"]["drop_customers"] == orders.read_text().count(",00007,")
 
 
 def test_a_mistyped_id_saves_no_model(cli, orders):

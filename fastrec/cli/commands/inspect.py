@@ -42,7 +42,8 @@ def inspect(
     baskets = seen.baskets
     kept = filtered(baskets, filters)
     lines = [*str(baskets.report).splitlines(), f"found: {summary(baskets)}"]
-    lines += [f"after filters: {summary(kept)}"] * bool(filters.given())
+    if filters.given():
+        lines.append(f"after filters: {summary(kept)}")
     rows: list[dict[str, Any]] = [{**row} for row in seen.top_items]
     items = {key: [row[key] for row in rows] for key in _TOP_COLUMNS}
     if not any(items["name"]):

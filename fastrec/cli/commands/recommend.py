@@ -24,7 +24,7 @@ from fastrec.cli.terminal import Columns, working
 from fastrec.cli.text import note
 from fastrec.data.report import counted
 from fastrec.serving.reasons import reasons_for
-from fastrec.serving.request import Options
+from fastrec.serving.request import RecommendOptions
 from fastrec.serving.writers import Piece, as_table
 
 if TYPE_CHECKING:
@@ -169,7 +169,7 @@ def _serve_one(
     items: list[str],
     customer: str | None,
     n: int,
-    options: Options,
+    options: RecommendOptions,
     explain: bool,
     format: str,
     output: Path | None,
@@ -199,7 +199,7 @@ def _serve_many(
     path: Path | None,
     reading: ReadOptions,
     n: int,
-    options: Options,
+    options: RecommendOptions,
     format: str,
     output: Path | None,
     ray: str | None,

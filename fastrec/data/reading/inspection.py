@@ -10,9 +10,8 @@ from typing import TypedDict, Unpack
 
 import numpy as np
 
-from fastrec.data.baskets import Baskets
+from fastrec.data.baskets import Baskets, known_items
 from fastrec.data.ids import StoredId
-from fastrec.data.items import ItemTable
 from fastrec.data.reading.names import descriptions
 from fastrec.data.reading.options import Options, Source
 from fastrec.data.reading.purchases import numbers
@@ -124,9 +123,7 @@ def inspect(source: Source, top: int = 10, **options: Unpack[Options]) -> Inspec
     baskets = reading.baskets
     sold = np.bincount(baskets.item_codes, minlength=baskets.n_items)
     ranked = np.argsort(-sold, kind="stable")
-    table = ItemTable(baskets.item_ids, baskets.names)
-    if baskets.item_table is not None:
-        table = baskets.item_table.starting_with(table)
+    table = known_items(baskets)
     items = baskets.items[ranked].tolist()
     labels, counts = table.labels[ranked], sold[ranked].tolist()
     top_items = [

@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastrec.data.baskets import Baskets, items_to_drop
-from fastrec.data.erasure import customers_to_drop
+from fastrec.data.baskets import Baskets, baskets_to_drop, items_to_drop
 from fastrec.data.grouping import compact, first_of, group_pairs, places_in_runs
 from fastrec.data.ids import Ids
 from fastrec.data.items import ItemTable
@@ -137,11 +136,9 @@ def read_in_full(source: Source, options: Options) -> Reading:
 
         reading = _assemble(lines, runs, statuses)
         if (erased := options.get("drop_customers")) is not None:
-            with_them = reading.baskets
-            theirs = np.append(customers_to_drop(with_them.customer_ids, erased), False)
-            reading.leave_out(theirs[with_them.customer_codes], option("drop_customers"))
+            sold = reading.baskets.item_ids
+            reading.leave_out(baskets_to_drop(reading.baskets, erased), "drop_customers")
             reading = _assemble(lines, runs, statuses)
-            sold = with_them.item_ids
             not_for_sale += sold.take(~sold.mask(reading.baskets.item_ids))
         if (until := options.get("until")) is not None:
             late = np.arange(len(reading.baskets)) >= len(reading.baskets.filter(until=until))

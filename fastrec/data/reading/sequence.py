@@ -65,7 +65,8 @@ def by_visits(lines: Lines, first_lines: np.ndarray, customers: np.ndarray) -> n
         "there are no dates, and the file is not in order of time: baskets are ordered by each "
         "customer's visits, counted back from the last"
     )
-    lines.notes += [note] * (note not in lines.notes)
+    if note not in lines.notes:
+        lines.notes.append(note)
     return np.argsort(-later, kind="stable")
 
 

@@ -8,9 +8,8 @@ import jinja2
 import numpy as np
 
 from fastrec import __version__
-from fastrec.data.baskets import Baskets
+from fastrec.data.baskets import Baskets, known_items
 from fastrec.data.ids import StoredId
-from fastrec.data.items import ItemTable
 from fastrec.data.report import counted
 from fastrec.evaluation.backtest import Backtest
 from fastrec.evaluation.measure import Measurements
@@ -19,6 +18,7 @@ from fastrec.evaluation.report.privacy import Censor
 
 _PLAIN_REASONS = {
     "drop_items": "products that were left out on request",
+    "drop_customers": "customers who were left out on request",
     "no item": "no product is named",
 }
 
@@ -71,9 +71,7 @@ def render(
 
 def _labels(baskets: Baskets, items: set[StoredId], censor: Censor) -> dict[StoredId, str]:
     """Each item's label, or else its id. Those that share a label get their ids too."""
-    table = ItemTable(baskets.item_ids, baskets.names)
-    if baskets.item_table is not None:
-        table = baskets.item_table.starting_with(table)
+    table = known_items(baskets)
     labels = {item: table.labels[table.ids.code(item)] for item in items}
     items_with = Counter(labels.values())
 

@@ -17,11 +17,11 @@ from fastrec.serving.batches import QueryBatch
 from fastrec.serving.request import (
     Bonus,
     Boost,
-    Carts,
+    CartItems,
     Conditions,
     ItemLists,
     Items,
-    Options,
+    RecommendOptions,
     Request,
 )
 from fastrec.serving.results import Recommendations
@@ -113,7 +113,7 @@ class RecommendMethods(ShopMethods):
 
     def recommend_batch(
         self,
-        baskets: Carts | None = None,
+        baskets: CartItems | None = None,
         customers: Iterable[Id] | None = None,
         n: int = 10,
         exclude: ItemLists | None = None,
@@ -165,12 +165,12 @@ class RecommendMethods(ShopMethods):
 
     def recommend_stream(
         self,
-        baskets: Carts | None = None,
+        baskets: CartItems | None = None,
         customers: Iterable[Id] | None = None,
         n: int = 10,
         *,
         labels: Iterable[Id] | None = None,
-        **options: Unpack[Options],
+        **options: Unpack[RecommendOptions],
     ) -> Iterator[pd.DataFrame]:
         """Give the frame of `recommend_batch` in pieces, so that it need not fit in memory.
 
@@ -202,13 +202,13 @@ class RecommendMethods(ShopMethods):
     def recommend_parquet(
         self,
         folder: str | PathLike[str],
-        baskets: Carts | None = None,
+        baskets: CartItems | None = None,
         customers: Iterable[Id] | None = None,
         n: int = 10,
         *,
         ray: str | None = None,
         labels: Iterable[Id] | None = None,
-        **options: Unpack[Options],
+        **options: Unpack[RecommendOptions],
     ) -> int:
         """Write the pieces of `recommend_stream` as the Parquet files of a new folder.
 
@@ -239,7 +239,7 @@ class RecommendMethods(ShopMethods):
         batch = QueryBatch(self, Request(baskets, customers, n, **options), labels)
         return batch.write_folder(folder, ray)
 
-    def score(self, baskets: Carts, customers: Iterable[Id] | None = None) -> np.ndarray:
+    def score(self, baskets: CartItems, customers: Iterable[Id] | None = None) -> np.ndarray:
         """Score every item for each query. Nothing is left out, not even the cart's items.
 
         Parameters

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import msgspec
 import numpy as np
 
+from fastrec.data.ids import Id
 from fastrec.data.items import TextAttribute
 from fastrec.options import OptionError
 from fastrec.serving.http import messages
@@ -18,7 +19,7 @@ from fastrec.serving.http.messages import CartQuery, ItemQuery, Offers, Reason, 
 from fastrec.serving.http.parsing import rules_in_pairs
 from fastrec.serving.http.stock import Stock
 from fastrec.serving.reasons import reasons_for
-from fastrec.serving.request import Id, Items
+from fastrec.serving.request import Items
 from fastrec.serving.results import Recommendations
 
 if TYPE_CHECKING:

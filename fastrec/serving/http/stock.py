@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastrec.data.ids import Ids
+from fastrec.data.ids import Id, Ids
 from fastrec.serving.item_sets import ItemSet
-from fastrec.serving.request import Id, SharedAndOwn
+from fastrec.serving.request import SharedAndOwn
 
 if TYPE_CHECKING:
     from fastrec.models.base import Model
