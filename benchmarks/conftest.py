@@ -1,100 +1,100 @@
-"""A race: one piece of work, done by fastrec and by each peer in the same run."""
+"""A race is a test: one piece of work, done by fastrec and by each peer. See run.py."""
 
-import ctypes
 import importlib.util
-import re
+import json
 import sys
-import time
 from pathlib import Path
 
 import pytest
-from threadpoolctl import threadpool_limits
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from fastrec._kernels import INSTRUCTION_SET
-from fastrec.engine.threads import thread_count
+from judges import Verdict
+from shapes import DESCRIBED
+from timing import OURS, Entrant, fastest, take_turns
 
-OURS, ALONE = "fastrec", "fastrec, 1 thread"
-SERIAL_BLAS = ", serial BLAS"
-_answer = {}
+_results = {"races": [], "not_run": {}, "shapes": DESCRIBED}
 
 
 def pytest_addoption(parser):
     parser.addoption("--size", choices=["quick", "large"], default="quick")
+    parser.addoption("--rounds", type=int, default=30, help="the most repeats of an entrant")
+    parser.addoption("--results", type=Path, help="the JSON file to write")
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "race(peers, quick, large): the entrants and the cases")
+    config.addinivalue_line("markers", "cases(quick, large): the values of `case` at each size")
+    config.addinivalue_line("filterwarnings", "ignore")
 
 
 def pytest_generate_tests(metafunc):
-    if mark := metafunc.definition.get_closest_marker("race"):
-        cases = mark.kwargs.get(metafunc.config.getoption("size"), [])
-        entrants = [OURS, *[ALONE] * mark.kwargs.get("threaded", True), *mark.kwargs["peers"]]
-        metafunc.parametrize(
-            ("case", "who"), [(case, who) for case in cases for who in entrants], ids=str
-        )
+    if mark := metafunc.definition.get_closest_marker("cases"):
+        metafunc.parametrize("case", mark.kwargs[metafunc.config.getoption("size")], ids=str)
 
 
-def pytest_benchmark_update_machine_info(machine_info):
-    machine_info.update(threads=thread_count(None), instruction_set=INSTRUCTION_SET)
+def pytest_collection_modifyitems(config, items):
+    """A race without cases belongs to the quick size."""
+    if config.getoption("size") == "large":
+        items[:] = [item for item in items if item.get_closest_marker("cases")]
 
 
-def _status(name):
-    return 1024 * int(re.search(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+def pytest_runtest_logreport(report):
+    if not report.passed:
+        why = report.longrepr[2].removeprefix("Skipped: ") if report.skipped else "it failed"
+        _results["not_run"][report.head_line] = why
 
 
-def _with_peak_memory(work):
-    """The result, and how far resident memory rose (on Linux)."""
-    if sys.platform != "linux":
-        return work(), None
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")
-    before = _status("VmRSS")
-    return work(), _status("VmHWM") - before
+def pytest_sessionfinish(session):
+    if path := session.config.getoption("results"):
+        path.write_text(json.dumps(_results))
+
+
+def module_of(entrant):
+    package = entrant.split()[0]
+    return "fim" if package == "pyfim" else package
 
 
 @pytest.fixture
-def race(benchmark, request, who):
-    """`race(work, case, target, entrants, agree)` times this test's entrant.
+def race(request):
+    def run(
+        work, case, entrants, judge, *, per=1, blas=(), baselines=None, seconds=10, memory=True
+    ):
+        """Time the entrants, judge their answers, and keep a row for the report.
 
-    An entrant takes a thread count, does its set-up, and returns the call to time. A peer is named
-    by its module, and `agree(ours, theirs)` checks its answer before anything is timed. `less` is
-    entrants whose time is taken off; `per` divides the time; `flops` is the arithmetic needed.
-    """
-
-    def run(work, case, target, entrants, agree, per=1, flops=None, moved=None, less=None):
-        name = who.removesuffix(SERIAL_BLAS).removesuffix(", 1 thread")
-        if not importlib.util.find_spec(re.split("[ .]", name)[0]):
-            pytest.skip(f"{name} is missing")
-        threads = 1 if who == ALONE else thread_count(None)
-        benchmark.group = f"{work}: {case}"
-        with threadpool_limits(1 if who.endswith(SERIAL_BLAS) else None, "blas"):
-            call = entrants[name](threads)
-            started = time.perf_counter()
-            answer, memory = _with_peak_memory(call)
-            rounds = int(min(max(1.5 / (time.perf_counter() - started), 1), 15))
-            if benchmark.group not in _answer:
-                _answer.clear()
-                _answer[benchmark.group] = answer if who == OURS else entrants[OURS](threads)()
-            if who != OURS:
-                benchmark.extra_info["note"] = agree(_answer[benchmark.group], answer)
-            del answer
-            benchmark.pedantic(call, rounds=max(rounds, 3 if name == OURS else 1))
-            seconds = benchmark.stats["min"]
-            if less:
-                seconds -= min(_seconds(less[name](threads)) for _ in range(max(rounds, 2)))
-        peers = request.node.get_closest_marker("race").kwargs["peers"]
-        benchmark.extra_info.update(
-            work=work, case=case, who=who, target=target, peers=peers, seconds=seconds / per,
-            memory=memory, flops=flops, moved=moved,
-        )  # fmt: skip
+        `entrants` maps a name to a `timing.Prepare`. A peer's name starts with its package's, and
+        those in `blas` run both with BLAS on one thread and on all. `baselines` has calls whose
+        time is taken off, `per` divides the times, and `seconds` caps the repeats.
+        """
+        missing = [name for name in entrants if not importlib.util.find_spec(module_of(name))]
+        peers = [
+            Entrant(name, prepare, blas_threads)
+            for name, prepare in entrants.items()
+            if name not in (OURS, *missing)
+            for blas_threads in ([1, None] if name in blas else [None])
+        ]
+        if not peers:
+            pytest.skip(f"{' and '.join(missing)} could not be found")
+        for peer in peers:
+            if baselines and peer.name in baselines:
+                peer.baseline = Entrant(peer.name, baselines[peer.name])
+        ours = Entrant(OURS, entrants[OURS])
+        take_turns(ours, peers, seconds, request.config.getoption("rounds"))
+        leader = fastest(peers)
+        assert leader.seconds > 0, "the peer's baseline took longer than its work"
+        row = {
+            "work": work,
+            "case": case,
+            "ours": ours.seconds / per,
+            "theirs": leader.seconds / per,
+            "peer": leader.name,
+            "modules": sorted({module_of(peer.name) for peer in peers}),
+            "missing": missing,
+            "steady": ours.steady and leader.steady,
+            "memory": [ours.memory, leader.memory] if memory and ours.memory is not None else None,
+            # This stays if the judge raises, so that the row is not lost.
+            "verdict": Verdict("not shown to agree", falls_short=True),
+        }
+        _results["races"].append(row)
+        row["verdict"] = judge({each.name: each.answer for each in (ours, *peers)})
 
     return run
-
-
-def _seconds(call):
-    started = time.perf_counter()
-    call()
-    return time.perf_counter() - started

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from judges import agreeing
 from scipy import sparse
 from shapes import huynh_split
 
@@ -64,18 +65,17 @@ def numpy_metrics(model, test):
     return measure
 
 
-@pytest.mark.race(peers=["numpy"], quick=["S"])
-def test_every_metric(race, case):
+def test_every_metric(race):
     train, test = huynh_split()
     model = fr.ItemCF("bipartite").fit(train)
+    by_numpy = numpy_metrics(model, test)
 
-    def ours(threads):
-        model.set_params(threads=threads)
-        return lambda: fr.evaluate(model, train, test, fit=False, confidence=None).iloc[0]
+    def ours():
+        return fr.evaluate(model, train, test, fit=False, confidence=None).iloc[0]
 
-    def agree(ours, theirs):
+    def check(ours, theirs):
         for name in (*HIT_RATES, "HLU", "R@10", "NDCG@10", "coverage@10"):
             assert ours[name] == pytest.approx(theirs[name], abs=0.05)
 
-    entrants = {"fastrec": ours, "numpy": lambda _: numpy_metrics(model, test)}
-    race("Leave-one-out metrics", case, 15, entrants, agree)
+    entrants = {"fastrec": lambda: ours, "numpy": lambda: by_numpy}
+    race("Leave-one-out metrics", "S", entrants, agreeing(check), blas=["numpy"], seconds=6)

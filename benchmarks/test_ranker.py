@@ -1,16 +1,20 @@
 """The default model on Ta-Feng's products, beside a LightGBM ranker."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
+from judges import by_quality
 from scipy import sparse
 from splits import splits, thinned
+from timing import OURS, THREADS
 
 import fastrec as fr
 
-PEERS = ["lightgbm"]
+ENTRANTS = [OURS, "lightgbm"]
 QUERIES, SINGLE_QUERIES = 5000, 200
+# The models of the race of fits, which the races of queries use again.
+_fitted = {}
 
 
 @cache
@@ -30,15 +34,12 @@ def shop():
     return train, *split_carts(matrix, 2), customers
 
 
-def fit(who, threads):
+def fit(who):
     from boosted import BoostedRanker
 
     train = shop()[0]
-    return (
-        fr.BasketRanker(threads=threads).fit(train)
-        if who == "fastrec"
-        else BoostedRanker(train, threads)
-    )
+    _fitted[who] = fr.BasketRanker().fit(train) if who == OURS else BoostedRanker(train, THREADS)
+    return _fitted[who]
 
 
 def asker(model, count, at_once):
@@ -57,42 +58,39 @@ def asker(model, count, at_once):
     ]
 
 
-def like_quality(ours, theirs):
+def recall(lists):
+    """R@10 in percent, from our ids in one run or from the peer's rows of codes."""
     train, _, hidden, _ = shop()
-    hidden, recalls = hidden[: len(theirs)], []
-    for lists in (train.item_ids.codes(ours), theirs.ravel()):
-        hits = hidden[np.arange(len(theirs)).repeat(10), lists].reshape(-1, 10).sum(axis=1)
-        recalls.append(100 * np.mean(hits / hidden.sum(axis=1)))
-    assert recalls[0] >= 0.9 * recalls[1]
-    return "R@10 {:.1f} to {:.1f}".format(*recalls)
+    codes = lists.ravel() if np.ndim(lists) == 2 else train.item_ids.codes(lists)
+    hidden = hidden[: len(codes) // 10]
+    hits = hidden[np.arange(len(codes)) // 10, codes].reshape(-1, 10).sum(axis=1)
+    return 100 * np.mean(hits / hidden.sum(axis=1))
 
 
 @pytest.fixture(autouse=True)
 def peers():
-    pytest.importorskip("lightgbm")
-    pytest.importorskip("sparse_dot_topn")
+    for module in ("lightgbm", "sparse_dot_topn"):
+        pytest.importorskip(module, reason=f"{module} could not be found")
 
 
-@pytest.mark.race(peers=PEERS, quick=["P"], threaded=False)
-def test_fit(race, case):
+def test_fit(race):
     count = shop()[1].shape[0]
-
-    def entrant(who):
-        return lambda threads: lambda: fit(who, threads)
-
-    def agree(*models):
-        return like_quality(*(asker(model, count, at_once=True)() for model in models))
-
-    race("Ranker fit", case, 1, {who: entrant(who) for who in ("fastrec", *PEERS)}, agree)
+    entrants = {who: lambda who=who: partial(fit, who) for who in ENTRANTS}
+    judge = by_quality("R@10, %:", lambda model: recall(asker(model, count, True)()), max, 0.01)
+    race("Default model's fit", "P", entrants, judge)
 
 
-@pytest.mark.race(peers=PEERS, quick=["P, in a batch", "P, alone"], threaded=False)
-def test_queries(race, case):
-    at_once = "batch" in case
+@pytest.mark.parametrize("at_once", [True, False])
+def test_queries(race, at_once):
     count = shop()[1].shape[0] if at_once else SINGLE_QUERIES
+    models = {who: _fitted[who] if who in _fitted else fit(who) for who in ENTRANTS}
+    entrants = {who: partial(asker, model, count, at_once) for who, model in models.items()}
 
-    def entrant(who):
-        return lambda threads: asker(fit(who, threads), count, at_once)
+    def judge(_):
+        """On all the queries, since the few single ones could not tell the two apart."""
+        every = shop()[1].shape[0]
+        lists = {who: asker(model, every, True)() for who, model in models.items()}
+        return by_quality("R@10, %:", recall, max, 0.01)(lists)
 
-    entrants = {who: entrant(who) for who in ("fastrec", *PEERS)}
-    race("Ranker query", case, 3, entrants, like_quality, per=count)
+    case = "P, in a batch" if at_once else "P, alone"
+    race("Default model's query", case, entrants, judge, per=count, memory=at_once, seconds=6)

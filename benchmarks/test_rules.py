@@ -1,47 +1,35 @@
-"""Frequent itemsets of up to three items. Set FASTREC_BASKETS to race on a file of your own too."""
+"""Frequent itemsets of up to three items. fastrec's fit also makes the rules from them."""
 
-import os
-from pathlib import Path
+from itertools import pairwise
 
-import pandas as pd
 import pytest
+from judges import agreeing
 from shapes import baskets
 
 import fastrec as fr
-from fastrec.engine.rules import frequent_itemsets
-from fastrec.models.catalogue import Catalogue
-
-OWN = [(path, 10) for path in [os.environ.get("FASTREC_BASKETS")] if path]
-MINERS = ["mlxtend fpgrowth", "mlxtend apriori"]
 
 
-@pytest.mark.race(peers=MINERS, quick=[("S", 500), *OWN], large=[("S", 100)])
-@pytest.mark.filterwarnings("ignore")
+def same_rules(model, itemsets):
+    """An itemset of two or more gives a rule for each of its items, with the itemset's support."""
+    theirs = sorted(support for items, support in itemsets if len(items) > 1 for _ in items)
+    assert sorted(model.rules()["support"]) == theirs
+
+
+@pytest.mark.cases(quick=[("S", 50), ("P", 10)], large=[("S", 10)])
 def test_itemsets(race, case):
-    source, support = case
-    shop = baskets(source) if source == "S" else fr.read(source)
-    matrix = Catalogue.of(shop, None)[1].baskets
+    shape, support = case
+    shop = baskets(shape)
+    lists = [shop.item_codes[start:stop].tolist() for start, stop in pairwise(shop.offsets)]
 
-    def ours(threads):
-        return lambda: sum(
-            len(each.supports) for each in frequent_itemsets(matrix, support, 3, threads)
-        )
+    def ours():
+        model = fr.AssociationRules(min_support=support, max_antecedent=2)
+        return lambda: model.fit(shop)
 
-    def miner(name, **options):
-        from mlxtend import frequent_patterns
+    def eclat():
+        import fim
 
-        frame, mine = (
-            pd.DataFrame(matrix.to_scipy().toarray() > 0),
-            getattr(frequent_patterns, name),
-        )
-        return lambda: len(mine(frame, (support - 0.5) / len(frame), max_len=3, **options))
+        return lambda: fim.eclat(lists, supp=-support, zmax=3)  # negative: a count, not a share
 
-    def agree(ours, theirs):
-        assert ours == theirs
-
-    entrants = {
-        "fastrec": ours,
-        "mlxtend fpgrowth": lambda _: miner("fpgrowth"),
-        "mlxtend apriori": lambda _: miner("apriori", low_memory=True),
-    }
-    race("Frequent itemsets", f"{Path(source).stem}, support {support}", 10, entrants, agree)
+    ours()()  # the first fit on a machine compiles, which would count as memory
+    entrants = {"fastrec": ours, "pyfim Eclat": eclat}
+    race("Itemsets of up to 3", f"{shape}, support {support}", entrants, agreeing(same_rules))
