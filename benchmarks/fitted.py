@@ -60,7 +60,8 @@ class Fitted:
     @cached_property
     def unit_vectors(self):
         factors = self.arrays.item_factors
-        return factors / np.linalg.norm(factors, axis=1, keepdims=True).clip(1e-10)
+        norms = np.linalg.norm(factors, axis=1, keepdims=True)
+        return factors / np.where(norms > 0, norms, 1)
 
     def scores(self, user, ids):
         if self.kind == "neighbours":

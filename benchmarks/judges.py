@@ -22,7 +22,7 @@ def agreeing(check):
     return judge
 
 
-def by_quality(name, measure, better, tolerance):
+def by_quality(name, measure, better, tolerance, unit=""):
     """For fitted models. `better` is min or max, and `tolerance` a share of the best peer's."""
 
     def judge(answers):
@@ -30,8 +30,8 @@ def by_quality(name, measure, better, tolerance):
         ours = values.pop(OURS)
         best = better(values.values())
         shortfall = (ours - best if better is min else best - ours) / best
-        peers = ", ".join(f"{who} {value:#.4g}" for who, value in values.items())
-        text = f"{name} {ours:#.4g}; {peers}"
+        peers = ", ".join(f"{who} {value:#.4g}{unit}" for who, value in values.items())
+        text = f"{name} {ours:#.4g}{unit}; {peers}"
         if shortfall <= tolerance:
             return Verdict(text)
         return Verdict(f"{text}: {shortfall:.1%} worse", falls_short=True)

@@ -45,7 +45,7 @@ def by_precision(shape):
         return 100 * evaluation.precision_at_k(holder, *split(shape), K=10, show_progress=False)
 
     # The peers' threads make their own precision move from one fit to the next.
-    return by_quality("held-out precision@10, %:", precision, max, 0.02)
+    return by_quality("held-out precision@10", precision, max, 0.02, "%")
 
 
 @pytest.mark.cases(quick=["P"], large=["L"])

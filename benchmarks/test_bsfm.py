@@ -36,5 +36,5 @@ def test_bsfm(race):
             "fastrec": lambda: lambda: fit(ours),
             "fastrec 0.1.0": lambda: lambda: fit(release),
         }
-        judge = by_quality("validation wHR, %:", lambda worker: ask(worker, "score"), max, 0.01)
+        judge = by_quality("validation wHR", lambda worker: ask(worker, "score"), max, 0.01, "%")
         race("Default BSFM fit", "Huynh's split", entrants, judge, memory=False)

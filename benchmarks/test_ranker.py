@@ -76,7 +76,7 @@ def peers():
 def test_fit(race):
     count = shop()[1].shape[0]
     entrants = {who: lambda who=who: partial(fit, who) for who in ENTRANTS}
-    judge = by_quality("R@10, %:", lambda model: recall(asker(model, count, True)()), max, 0.01)
+    judge = by_quality("R@10", lambda model: recall(asker(model, count, True)()), max, 0.01, "%")
     race("Default model's fit", "P", entrants, judge)
 
 
@@ -90,7 +90,7 @@ def test_queries(race, at_once):
         """On all the queries, since the few single ones could not tell the two apart."""
         every = shop()[1].shape[0]
         lists = {who: asker(model, every, True)() for who, model in models.items()}
-        return by_quality("R@10, %:", recall, max, 0.01)(lists)
+        return by_quality("R@10", recall, max, 0.01, "%")(lists)
 
     case = "P, in a batch" if at_once else "P, alone"
     race("Default model's query", case, entrants, judge, per=count, memory=at_once, seconds=6)
