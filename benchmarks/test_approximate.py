@@ -62,7 +62,7 @@ def test_approximate(race, query, library, case):
     entrants = {"fastrec": lambda: partial(ask, ours), library: lambda: partial(ask, theirs)}
     options = {"per": SINGLE_QUERIES, "memory": False, "seconds": 3}
     race(
-        "One query, against an approximate index",
+        "Exact against approximate",
         f"{case}, {query}, {library}",
         entrants,
         judge,

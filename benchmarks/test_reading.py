@@ -105,14 +105,14 @@ def test_a_regular_file(race, case, tmp_path):
 
 def test_a_footer(race, tmp_path):
     paths = [saved(tmp_path / "a.csv", *lines_of_ta_feng(), b"End of report\n")]
-    race_reading(race, "Other CSV, against pandas", "with a footer", paths, pandas=by_pandas)
+    race_reading(race, "Other forms of CSV", "with a footer", paths, pandas=by_pandas)
 
 
 def test_many_small_files(race, tmp_path):
     header, lines = lines_of_ta_feng()
     pieces = np.array_split(np.array(lines.splitlines(keepends=True), dtype=object), 2000)
     paths = [saved(tmp_path / f"{n}.csv", header, *piece) for n, piece in enumerate(pieces)]
-    race_reading(race, "Other CSV, against pandas", "in 2,000 files", paths, pandas=by_pandas)
+    race_reading(race, "Other forms of CSV", "in 2,000 files", paths, pandas=by_pandas)
 
 
 def test_a_basket_a_line(race, tmp_path):
@@ -125,6 +125,4 @@ def test_a_basket_a_line(race, tmp_path):
         return len(whole), 0, len(pd.factorize(whole.str.split(",").explode())[1])
 
     paths = [saved(tmp_path / "a.csv", lines.encode() * 2)]
-    race_reading(
-        race, "Other CSV, against pandas", "a basket a line", paths, pandas=split_by_pandas
-    )
+    race_reading(race, "Other forms of CSV", "a basket a line", paths, pandas=split_by_pandas)
