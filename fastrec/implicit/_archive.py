@@ -2,23 +2,17 @@
 
 import json
 import os
-import zlib
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
+from fastrec.data.damage import NPZ_ERRORS
 from fastrec.data.files import atomic_write
 
 # `implicit` reads `random_state` only as a number, so a generator goes under a key of its own.
 _GENERATOR = "random_state_json"
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
-_DAMAGE = (
-    ArithmeticError, AttributeError, BadZipFile, EOFError, LookupError,
-    RuntimeError, TokenError, TypeError, ValueError, zlib.error,
-)  # fmt: skip
 
 
 def write(target: Any, fields: dict[str, Any]) -> None:
@@ -51,7 +45,7 @@ def read(source: Any) -> dict[str, Any]:
                 fields[name] = value if value.ndim else value.item()
         if _GENERATOR in fields:
             fields["random_state"] = _seed_from_json(fields.pop(_GENERATOR))
-    except _DAMAGE as error:
+    except NPZ_ERRORS as error:
         where = getattr(source, "name", "the file")
         raise ValueError(f"{where} is damaged or not a saved model: {error}") from error
     return fields

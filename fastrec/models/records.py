@@ -43,6 +43,8 @@ def built(kind: Any, value: Any, sizes: dict[str, int], name: str) -> Any:
     elif origin is tuple:
         return tuple(built(parts[0], each, sizes, name) for each in value)
     elif origin is dict:
+        if not all(isinstance(key, str) for key in value):
+            raise ValueError(f"{name} has an entry whose name is not text")
         return {key: built(parts[1], each, sizes, key) for key, each in value.items()}
     elif isinstance(kind, type) and is_dataclass(kind):
         return kind(**{key: built(of, value[key], sizes, key) for key, of in _kinds(kind).items()})

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import zipfile
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from os import PathLike
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
 import numpy as np
 
+from fastrec.data.damage import NPZ_ERRORS
 from fastrec.data.files import atomic_write
 from fastrec.data.ids import Ids
 from fastrec.engine.sparse import Csr, check
@@ -26,17 +26,6 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 _HEADER = "fastrec"
-_DAMAGE = (
-    zipfile.BadZipFile,
-    EOFError,
-    OSError,
-    LookupError,
-    ValueError,
-    TypeError,
-    AttributeError,
-    RuntimeError,
-    OverflowError,
-)
 
 
 def save(path: str | PathLike[str], model: Model, catalogue: Catalogue, learned: object) -> None:
@@ -81,7 +70,7 @@ def load(path: str | PathLike[str]) -> Model:
                 if version <= FORMAT_VERSION:
                     parts = json.loads(header, object_hook=lambda each: _rebuilt(each, arrays))
                     return restore(version, *parts)
-        except _DAMAGE as error:
+        except NPZ_ERRORS as error:
             raise ValueError(
                 f"{path} is not a fastrec model, or is damaged or cut short ({error!s:.100})"
             ) from error

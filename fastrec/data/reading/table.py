@@ -1,17 +1,16 @@
 """What every kind of source is reduced to."""
 
-import lzma
 import re
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from errno import EINVAL
 from functools import cached_property
 
 import pyarrow as pa
 
+from fastrec.data.damage import UNPACKING_ERRORS
 from fastrec.data.reading.words import is_a
 
 HEAD_ROWS = 200
@@ -34,7 +33,8 @@ class SourceTable:
 
     @cached_property
     def head(self) -> list[list[str]]:
-        return self.peek()
+        with naming_errors(self.name):
+            return self.peek()
 
     @property
     def title(self) -> str:
@@ -59,11 +59,11 @@ class SourceTable:
 @contextmanager
 def naming_errors(name: str) -> Iterator[None]:
     """Turn a library's complaint about a file into one line that names the file."""
-    damage = (pa.ArrowException, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError, OSError)
     try:
         yield
-    except damage as error:
-        if isinstance(error, MemoryError) or getattr(error, "errno", None):
+    except (pa.ArrowException, *UNPACKING_ERRORS) as error:
+        # A damaged zip file makes `zipfile` seek to before its start, which is EINVAL.
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) not in (None, EINVAL):
             raise
         cause = str(error).strip().partition("\n")[0][:200]
         raise ValueError(f"{name} cannot be read; is it damaged or cut short? ({cause})") from None
