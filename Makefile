@@ -1,11 +1,18 @@
 # Needs Python 3.11 or later, a C compiler and make. Everything is installed under .venv.
+# docs/developing.md describes the targets.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 BUILD := pyproject.toml setup.py $(wildcard kernels/*.* kernels/*/*)
 SIZE ?= quick
+JOBS ?= 2
+EXAMPLES ?= 5000
+PYTEST = -m pytest --numprocesses $(JOBS) --dist loadfile
+# An environment that uv made has no pip to install with.
+MADE_BY_UV = $(shell grep -s '^uv =' $(VENV)/pyvenv.cfg)
+INSTALL = $(if $(MADE_BY_UV),uv pip install --python $(BIN)/python,$(BIN)/python -m pip install) --quiet
 
-.PHONY: run install test lint docs bench sanitize check-install clean
+.PHONY: run install test lint docs bench fuzz check-install clean
 
 run: install ## Huynh's table on Ta-Feng
 	$(BIN)/fastrec reproduce huynh2019
@@ -13,7 +20,7 @@ run: install ## Huynh's table on Ta-Feng
 install: $(VENV)/installed
 
 test: $(VENV)/group-test
-	$(BIN)/python -m pytest
+	$(BIN)/python $(PYTEST) $(TESTS)
 
 lint: $(VENV)/group-lint
 	$(BIN)/ruff check .
@@ -26,15 +33,15 @@ docs: $(VENV)/group-docs ## the manual and the API reference, as build/docs/inde
 
 # A peer that does not install shows as missing in the report.
 bench: $(VENV)/group-bench
-	-xargs -n 1 $(BIN)/python -m pip install --quiet < benchmarks/peers.txt
+	-xargs -n 1 $(INSTALL) < benchmarks/peers.txt
 	-PATH="$(abspath $(BIN)):$$PATH" CMAKE_POLICY_VERSION_MINIMUM=3.5 \
-		$(BIN)/python -m pip install --quiet --no-build-isolation xlearn
+		$(INSTALL) --no-build-isolation xlearn
 	@mkdir -p .benchmarks
 	$(BIN)/python -m pytest benchmarks --size $(SIZE) --benchmark-json .benchmarks/$(SIZE).json
 	$(BIN)/python benchmarks/report.py .benchmarks/$(SIZE).json
 
-sanitize: $(VENV)/group-test ## the kernels' tests under AddressSanitizer and UBSan (GCC on Linux)
-	tests/sanitize.sh $(BIN)/python
+fuzz: $(VENV)/group-test
+	FASTREC_FUZZ_EXAMPLES=$(EXAMPLES) $(BIN)/python $(PYTEST) $(or $(TESTS),tests/fuzz)
 
 check-install: $(VENV)/group-test ## HOW: wheel, sdist, git
 	tests/check_install.sh $(BIN)/python $(or $(HOW),wheel)
@@ -48,9 +55,11 @@ $(BIN)/python:
 
 $(VENV)/installed: $(BUILD) | $(BIN)/python
 	@echo "Installing fastrec and compiling its kernels; this takes a minute or two."
-	$(BIN)/python -m pip install --quiet --editable .
+	$(INSTALL) --editable ".[serve]"
 	@touch $@
 
 $(VENV)/group-%: $(VENV)/installed
-	$(BIN)/python -m pip install --quiet --group $*
+	$(INSTALL) --group $*
 	@touch $@
+
+include tests/builds.mk

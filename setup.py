@@ -13,6 +13,9 @@ AVX512 = [*AVX2, "-mavx512f", "-mavx512vl", "-mavx512bw", "-mavx512dq"]
 INSTRUCTION_SETS = {"baseline": []}
 if platform.machine() == "x86_64":
     INSTRUCTION_SETS |= {"avx2": AVX2, "avx512": AVX512}
+# For quicker test builds, and for cross-compiling. Such a build does not run on every processor.
+if chosen := os.environ.get("FASTREC_BUILD_ISAS", "").split():
+    INSTRUCTION_SETS = {name: INSTRUCTION_SETS[name] for name in ("baseline", *chosen)}
 
 # Without contraction, only the fused multiply-adds that the kernels spell out are made.
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv", "-Wno-psabi"]

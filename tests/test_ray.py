@@ -19,6 +19,8 @@ from fastrec.engine import cluster, connection, products, progress
 from fastrec.engine.connection import private_environment
 from fastrec.serving import batches
 
+pytest.importorskip("ray")
+
 SHOP = fr.datasets.synthetic(customers=8000, items=1500, lines=150_000, guests=0.05)
 CUSTOMERS = SHOP.customers[:200].tolist()
 CARTS = [[item] for item in SHOP.items[:200].tolist()]
