@@ -20,7 +20,7 @@ MODELS = {
 
 
 class Fitted:
-    """The model itself is never queried or read, since either changes how it searches."""
+    """Races get copies of the model, so that none inherits an index that another built."""
 
     def __init__(self, shape, kind):
         train, test = ours.evaluation.train_test_split(confidences(shape), 0.8, random_state=0)

@@ -4,6 +4,7 @@ import copy
 import time
 from functools import cache, partial
 from importlib import import_module
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ WRAPPERS = {"annoy": "AnnoyModel", "faiss": "FaissModel", "nmslib": "NMSLibModel
 
 @cache
 def built(package, library, shape):
-    """A wrapper that has answered one query of each kind, and the seconds that this took."""
+    """A wrapper, and the seconds to fit it and ask the first queries, in which ours indexes."""
     shop = fitted(shape, "ALS")
     # implicit's Faiss wrapper rescales the factors that it is asked about, so it gets a copy.
     model = copy.deepcopy(shop.in_implicit) if package == "implicit" else shop.fresh()
@@ -24,8 +25,9 @@ def built(package, library, shape):
     wrapper = getattr(import_module(f"{package}.ann.{library}"), WRAPPERS[library])(model)
     started = time.perf_counter()
     wrapper.fit(shop.train, show_progress=False)
-    wrapper.recommend(shop.users[0], shop.rows[0])
-    wrapper.similar_items(shop.items[0])
+    for user, row, item in islice(zip(shop.users, shop.rows, shop.items, strict=True), 20):
+        wrapper.recommend(user, row)
+        wrapper.similar_items(item)
     return wrapper, time.perf_counter() - started
 
 

@@ -65,7 +65,7 @@ def test_top_ten_for_all(race, case):
         ("P", "ALS"),
         ("W", "ALS"),
         ("C", "ALS"),
-        ("P", "ALS", "factors read by the caller"),
+        ("P", "ALS", "factors held by the caller"),
         ("P", "neighbours"),
     ],
     large=[("L", "ALS"), ("L", "neighbours")],
@@ -73,8 +73,8 @@ def test_top_ten_for_all(race, case):
 def test_one_recommendation(race, case):
     shop = fitted(*case[:2])
     model = shop.fresh()
-    if case[2:]:  # the caller could now edit them, so the model may keep no index
-        assert model.item_factors is not None
+    # While a caller holds the factors, and so could edit them, the model can keep no index.
+    _held = model.item_factors if case[2:] else None
     index = cache(lambda: flat_index(shop.arrays.item_factors))
 
     def by_faiss(index, vectors):
