@@ -29,6 +29,9 @@ if TYPE_CHECKING:
     from fastrec.models.baselines import Popularity as Popularity
     from fastrec.models.bsfm import BSFM as BSFM
     from fastrec.models.factorization_machine import FactorizationMachine as FactorizationMachine
+    from fastrec.models.factorization_machine import (
+        FactorizationMachineRegressor as FactorizationMachineRegressor,
+    )
     from fastrec.models.item_cf import ItemCF as ItemCF
     from fastrec.models.random_walk import RandomWalk as RandomWalk
     from fastrec.models.ranker import BasketRanker as BasketRanker
@@ -45,6 +48,7 @@ __version__ = "0.2.0"
 _HOMES = {
     **{name: f"models.{module}" for name, module in _MODELS.items()},
     "FactorizationMachine": "models.factorization_machine",
+    "FactorizationMachineRegressor": "models.factorization_machine",
     "Recommendations": "serving.results",
     "load": "models.storage",
     "Baskets": "data.baskets",

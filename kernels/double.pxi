@@ -4,4 +4,4 @@ ctypedef double real
 include "core/simd.pxi"
 include "core/arrays.pxi"
 include "core/tiles.pxi"
-include "als/als.pxi"
+include "factors/als.pxi"

@@ -6,6 +6,7 @@ from numpy import ndarray
 from typing_extensions import disjoint_base
 
 VECTOR_LANES: int
+ITEMS_FOR_A_PLACE: int
 INSTRUCTION_SET_COUNT: int
 REMEMBERED_VISITS: int
 MAX_ANTECEDENT: int
@@ -63,6 +64,18 @@ class Products(Scores):
 @disjoint_base
 class UnpackedProducts(Scores):
     def __init__(self, vectors: ndarray, items: ndarray, cosine: bool = False) -> None: ...
+
+@disjoint_base
+class ItemCodes:
+    width: int
+    def __init__(self, vectors: ndarray, order: ndarray, lengths: ndarray) -> None: ...
+    def encode(self, start: int, stop: int) -> None: ...
+
+@disjoint_base
+class Indexed(Scores):
+    def __init__(
+        self, scores: Scores, vectors: ndarray, codes: ItemCodes, cosine: bool = False
+    ) -> None: ...
 
 @disjoint_base
 class Sums(Scores):
@@ -157,7 +170,6 @@ class Machine:
         records: ndarray,
         factors: int,
         field_ends: Sequence[int],
-        coupling: Sequence[Sequence[float]],
         rates: Sequence[float],
         penalties: Sequence[float],
     ) -> None: ...
@@ -167,7 +179,11 @@ class Machine:
 class Batch:
     count: int
     def __init__(
-        self, tuples: Any, labels: ndarray, groups: ndarray | None = None, ties: Lists | None = None
+        self,
+        tuples: Any,
+        labels: ndarray,
+        weights: ndarray | None = None,
+        groups: ndarray | None = None,
     ) -> None: ...
 
 @disjoint_base
@@ -176,6 +192,52 @@ class Shard:
     def __init__(self, machine: Machine) -> None: ...
     def train(self, batch: Batch) -> float: ...
 
+@disjoint_base
+class PlainShard(Shard):
+    def __init__(self, machine: Machine, squared: bool = False) -> None: ...
+
+@disjoint_base
+class BasketShard(Shard):
+    def __init__(
+        self, machine: Machine, associations: Sequence[float], ties: Lists | None = None
+    ) -> None: ...
+
+def shuffle_rows(tuples: Lists, rows: ndarray, window: int, seed: int) -> ndarray: ...
+def row_digests(rows: Lists) -> ndarray: ...
+def split_by_group(
+    liked: Lists,
+    group_of: ndarray,
+    start: int,
+    stop: int,
+    bounds: ndarray,
+    customers: ndarray,
+    items: ndarray,
+) -> None: ...
+def bpr_block(
+    customers: ndarray,
+    items: ndarray,
+    pool: ndarray,
+    customer_factors: ndarray,
+    item_factors: ndarray,
+    customer_rates: ndarray,
+    rate: float,
+    penalty: float,
+    verify: bool,
+    seed: int,
+) -> tuple[int, int]: ...
+def lmf_step(
+    liked: Lists,
+    fixed: ndarray,
+    factors: ndarray,
+    sums: ndarray,
+    rate: float,
+    penalty: float,
+    negatives: int,
+    most_negatives: int,
+    seed: int,
+    start: int,
+    stop: int,
+) -> None: ...
 def deal_rows(
     rows: Lists,
     counts: ndarray,

@@ -29,10 +29,11 @@ def write_tuples(
     out: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     n_items: int,
 ) -> None:
-    """For each item of each chosen basket, write a positive tuple and then its negatives.
+    """For each item of each chosen basket, write a row with it and its negatives as the targets.
 
-    Features are numbered: customers, then items as targets, then items in a basket. `out` is the
-    offsets, columns, values and labels of the tuples, and the offsets of each basket's tuples.
+    With `replace_basket`, each negative has a row of its own, labelled −1. Features are numbered:
+    customers, then items as targets, then items in a basket. `out` is the offsets, columns, values
+    and labels of the rows, and the offsets of each basket's rows.
     """
     basket_offsets, items, customers = baskets
     history_offsets, bought = history
@@ -54,7 +55,7 @@ def write_tuples(
         start = random_below(state, size)  # so that the rarest item does not always come last
         for turn in range(size):
             hidden = (start + turn) % size
-            for draw in range(negatives + 1):
+            for draw in range(negatives + 1 if replace_basket else 1):
                 target = _draw_unmarked(state, marks) if draw else members[hidden]
                 if target < 0:
                     continue
@@ -63,9 +64,13 @@ def write_tuples(
                     at += 1
                 columns[at], values[at] = first_target + target, 1
                 at += 1
+                for _ in range(0 if replace_basket else negatives):
+                    target = _draw_unmarked(state, marks)
+                    columns[at], values[at] = first_target + target, 1
+                    at += target >= 0
                 for place in range(size - 1):
                     member = members[place + (place >= hidden)]
-                    if draw and replace_basket:
+                    if draw:
                         member = max(_draw_unmarked(state, marks), 0)
                     columns[at + place], values[at + place] = first_member + member, weight
                 at += size - 1

@@ -1,8 +1,7 @@
 """Dense arrays laid out for the vector kernels."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import DTypeLike
 
 from fastrec._kernels import native
 from fastrec.engine import cluster
@@ -14,13 +13,13 @@ _NORMAL_NS = 5
 _UNIFORM_NS = 2
 
 
-def padded(width: int, dtype: Any = np.float32) -> int:
+def padded(width: int, dtype: DTypeLike = np.float32) -> int:
     """`width` rounded up to whole vectors: on a cluster, to the widest that a node may have."""
     lanes = (64 if cluster.active() else 4 * native.VECTOR_LANES) // np.dtype(dtype).itemsize
     return -(-width // lanes) * lanes
 
 
-def aligned_zeros(rows: int, width: int, dtype: Any = np.float32) -> np.ndarray:
+def aligned_zeros(rows: int, width: int, dtype: DTypeLike = np.float32) -> np.ndarray:
     """Zeros that start on a cache line: a vector load that straddles two costs double."""
     itemsize = np.dtype(dtype).itemsize
     memory = np.zeros(rows * width + 64 // itemsize, dtype)
@@ -33,7 +32,7 @@ def empty_square(n: int) -> np.ndarray:
     return aligned_zeros(n, padded(n))[:, :n]
 
 
-def pad(array: np.ndarray, dtype: Any = np.float32, threads: int | None = 1) -> np.ndarray:
+def pad(array: np.ndarray, dtype: DTypeLike = np.float32, threads: int | None = 1) -> np.ndarray:
     """An aligned copy whose rows are filled out to whole vectors with zeros."""
     rows, width = array.shape
     out = aligned_zeros(rows, padded(width, dtype), dtype)
@@ -50,9 +49,13 @@ def fill_normal(out: np.ndarray, scale: float, seed: int, threads: int | None) -
     _fill(out, "standard_normal", _NORMAL_NS, scale, seed, threads)
 
 
-def fill_uniform(out: np.ndarray, scale: float, seed: int, threads: int | None) -> None:
-    """Fill uniformly from [0, scale)."""
+def fill_uniform(
+    out: np.ndarray, scale: float, seed: int, threads: int | None, low: float = 0
+) -> None:
+    """Fill uniformly from [low, low + scale)."""
     _fill(out, "random", _UNIFORM_NS, scale, seed, threads)
+    if low:
+        out += low
 
 
 def _fill(
@@ -78,6 +81,19 @@ def matmul(left: np.ndarray, right: np.ndarray, threads: int | None) -> np.ndarr
             threads,
         )
     return out
+
+
+def row_norms(vectors: np.ndarray, threads: int | None) -> np.ndarray:
+    """The rows' lengths, with a tiny one for a zero row so that its cosines are 0."""
+    norms = np.empty(len(vectors), np.result_type(vectors, np.float32))
+
+    def measure(start: int, stop: int) -> None:
+        part = vectors[start:stop].astype(norms.dtype, copy=False)
+        np.sqrt(np.einsum("ij,ij->i", part, part), out=norms[start:stop])
+
+    run(measure, cut(len(vectors), row_ns=5 + vectors.shape[1] / 4), threads)
+    norms[norms == 0] = 1e-10
+    return norms
 
 
 def absolute_sums(vectors: np.ndarray, threads: int | None, most: int = 12_000) -> np.ndarray:

@@ -1,15 +1,44 @@
 """How a factorization machine's tuples fall into batches, and how many shards take them."""
 
+from __future__ import annotations
+
+from typing import NamedTuple
+
 import numpy as np
 
 from fastrec._kernels import native
-from fastrec.engine.sparse import Csr, column_counts, lengths_at, members_of, take_rows
+from fastrec.engine.sparse import Csr, members_of, take_rows
 from fastrec.engine.threads import cut, run
 
 BATCH_TUPLES = 65_536
 # A batch still holds at least this many independent groups of rows.
 _GROUPS = 64
 _LONGEST_WINDOW = 1024
+
+
+class Examples(NamedTuple):
+    rows: Csr
+    labels: np.ndarray
+    weights: np.ndarray | None = None
+
+    def evened(self) -> Examples:
+        """The same lesson, with no weight of 0 and a mean weight of 1.
+
+        The order of steps shows in a model of few rows. So those are put in an order of their own,
+        and whole weights become copies: equal data then give equal models, however they were given.
+        """
+        rows, labels, weights = self
+        if weights is None and rows.height > BATCH_TUPLES:
+            return self
+        weights = np.ones(rows.height) if weights is None else weights
+        if weights.sum() <= BATCH_TUPLES and (weights % 1 == 0).all():
+            order = np.lexsort((labels, native.row_digests(native.Lists(rows))))
+            kept = order.repeat(weights[order].astype(np.intp))
+            return Examples(take_rows(rows, kept), labels[kept])
+        if not weights.all():
+            kept = np.flatnonzero(weights)
+            rows, labels, weights = take_rows(rows, kept), labels[kept], weights[kept]
+        return Examples(rows, labels, (weights / weights.mean()).astype(np.float32))
 
 
 def shard_count(batches: int) -> int:
@@ -30,31 +59,35 @@ def batch_bounds(offsets: np.ndarray, tuples: int) -> list[int]:
     return sorted({0, *inner.tolist(), len(offsets) - 1})
 
 
-def deal(tuples: Csr, labels: np.ndarray, seed: int, threads: int | None) -> list[native.Batch]:
+def deal(
+    examples: Examples, counts: np.ndarray, seed: int, threads: int | None
+) -> list[native.Batch]:
     """Copy the rows into random batches, in an order that trains fast.
 
     The rows of a rare feature, such as a customer, share a batch, so that its record is fetched
-    once an epoch and not merged. Within short windows rows go by length, so that the processor
-    foresees where each one ends.
+    once an epoch and not merged; `counts` say how many rows have each feature. Within short windows
+    rows go by length, so that the processor foresees where each one ends.
     """
+    tuples, labels, weights = examples
     count = batch_count(tuples.height, len(tuples.columns))
-    members = _members(tuples, count, seed, threads)
+    members = _members(tuples, counts, count, seed, threads)
+    seeds = np.random.default_rng([seed, 1]).integers(2**63, size=count).tolist()
 
     def copy(batch: int, after: int) -> native.Batch:
         rows = members.columns[members.offsets[batch] : members.offsets[after]]
-        rows = np.random.default_rng([seed, batch]).permutation(rows)
         window = min(len(rows) // _GROUPS + 1, _LONGEST_WINDOW)
-        lengths = np.minimum(lengths_at(tuples, rows), 255)
-        keys = np.arange(len(rows)) // window << 8 | lengths
-        rows = rows[np.argsort(keys.astype(np.min_scalar_type(keys.max(initial=0))), kind="stable")]
-        return native.Batch(take_rows(tuples, rows), labels[rows])
+        offsets = native.shuffle_rows(native.Lists(tuples), rows, window, seeds[batch])
+        entries = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32)
+        native.copy_lists(native.Lists(tuples, rows), 0, len(rows), offsets, *entries)
+        own_weights = None if weights is None else weights.take(rows)
+        return native.Batch(Csr(offsets, *entries, tuples.width), labels.take(rows), own_weights)
 
     return run(copy, range(count + 1), threads)
 
 
-def _members(tuples: Csr, batches: int, seed: int, threads: int | None) -> Csr:
+def _members(tuples: Csr, counts: np.ndarray, batches: int, seed: int, threads: int | None) -> Csr:
     """Batches × the rows that each one has."""
-    counts, lists = column_counts(tuples, threads), native.Lists(tuples)
+    lists = native.Lists(tuples)
     rare = tuples.height // (batches * _GROUPS)
     salt = int(np.random.default_rng(seed).integers(2**62))
     chosen = np.empty(tuples.height, np.int32)

@@ -1,7 +1,6 @@
 """The items whose vectors have the largest products with each query's vector.
 
-Every route gives the kernels its items in ascending order, so their tie rule holds throughout: of
-two equal scores, the lower item ranks first.
+Of two equal scores, the lower item ranks first.
 """
 
 from __future__ import annotations
@@ -11,7 +10,9 @@ import numpy as np
 from fastrec._kernels import native
 from fastrec.engine import ranking
 from fastrec.engine.blas import serial_blas
-from fastrec.engine.sparse import Csr, take_rows
+from fastrec.engine.dense import row_norms
+from fastrec.engine.index import ItemIndex
+from fastrec.engine.sparse import Csr
 from fastrec.engine.threads import cut, run
 
 # Each query's items and their scores, best first. A short row is padded with −1 and −∞.
@@ -21,26 +22,21 @@ _FEW_QUERIES = 16
 # Below this many multiplications, neither packing nor a second thread repays its cost.
 _SMALL_WORK = 2**21
 _HEAD_START = 2**20  # the multiplications that the caller does while other threads wake
-# Shortlists repay their making from this many queries and items.
-_MANY_QUERIES = 512
-_MANY_ITEMS = 4096
-_FIRST_SHORTLIST = 512  # items, or more for long lists and large catalogues
-_SHORTLIST_GROWTH = 1.15
-_PACKING_COST = 200  # packing an item takes about as long as scoring it for this many queries
+_MANY_QUERIES = 64  # repay an index that is made for them alone
 _FLOAT32 = np.dtype(np.float32)
 
 
 class ItemVectors:
     """A row of `vectors` for each item, to be searched by product or by `cosine`.
 
-    The array is read as it stands: a few queries copy nothing, and a batch packs it for the
-    kernels. A model whose vectors never change asks for them `packed` at once. A query's scores
-    are then the same to the last digit alone and in a batch.
+    The array is read as it stands: a few queries copy nothing, and a batch packs or indexes it.
+    Whoever knows that the vectors have not changed may pass an `index` of them.
     """
 
-    def __init__(self, vectors: np.ndarray, cosine: bool = False, packed: bool = False) -> None:
-        self.vectors, self.cosine = vectors, cosine
-        self._panels = self._pack(None) if packed else None
+    def __init__(
+        self, vectors: np.ndarray, cosine: bool = False, index: ItemIndex | None = None
+    ) -> None:
+        self.vectors, self.cosine, self._index = vectors, cosine, index
 
     def top_n(
         self,
@@ -59,18 +55,34 @@ class ItemVectors:
         if queries.shape[1] != vectors.shape[1]:
             depths = f"{queries.shape[1]} and {vectors.shape[1]}"
             raise ValueError(f"queries and items need the same number of factors, not {depths}")
-        if count <= _FEW_QUERIES or count * vectors.size <= _SMALL_WORK or not n:
-            chosen = queries if rows is None else queries[rows]
-            ranked = self._for_few(chosen, n, filter_of(excluded, mask), threads)
-        elif self.cosine or count < _MANY_QUERIES or len(vectors) < max(_MANY_ITEMS, 64 * n):
-            job = ranking.product_job(queries, self._panels or self._pack(threads), rows)
-            ranked = ranking.top_n(job, n, filter_of(excluded, mask), threads)
+        filter, index = filter_of(excluded, mask), None
+        if count and 0 < n * native.ITEMS_FOR_A_PLACE <= len(vectors):
+            index = self._index or (
+                ItemIndex.of(vectors, threads) if count >= _MANY_QUERIES else None
+            )
+        if index:
+            ranked = ranking.top_n(self._indexed_job(index, queries, rows), n, filter, threads)
+        elif count <= _FEW_QUERIES or count * vectors.size <= _SMALL_WORK or not n:
+            ranked = self._for_few(queries if rows is None else queries[rows], n, filter, threads)
         else:
-            numbers = np.arange(count) if rows is None else rows
-            ranked = self._by_shortlist(queries, numbers, n, excluded, mask, threads)
+            job = ranking.product_job(queries, self._pack(threads), rows)
+            ranked = ranking.top_n(job, n, filter, threads)
         if vectors.itemsize == 8:
             return self._in_double(ranked[0], queries if rows is None else queries[rows], threads)
         return ranked
+
+    def _indexed_job(
+        self, index: ItemIndex, queries: np.ndarray, rows: np.ndarray | None
+    ) -> ranking.Job:
+        def part(start: int, stop: int) -> native.Scores:
+            chosen = queries[start:stop] if rows is None else queries[rows[start:stop]]
+            chosen = np.ascontiguousarray(chosen, _FLOAT32)
+            scores = native.UnpackedProducts(chosen, index.vectors, self.cosine)
+            return native.Indexed(scores, chosen, index.codes, self.cosine)
+
+        count, width = len(queries if rows is None else rows), len(index.vectors)
+        row_ns = 2000 + index.vectors.size / 200
+        return ranking.Job(part, cut(count, row_ns, multiple=48) if count > 1 else [0, 1], width)
 
     def _pack(self, threads: int | None) -> native.Panels:
         vectors = self.vectors
@@ -82,20 +94,17 @@ class ItemVectors:
         self, queries: np.ndarray, n: int, filter: native.Filter, threads: int | None
     ) -> Ranked:
         """The threads share out the items, in parts that a few queries can read from cache."""
-        vectors, panels, count = self.vectors, self._panels, len(queries)
+        vectors, count = self.vectors, len(queries)
         if not (count and n and len(vectors)):
             shape = count, min(n, len(vectors))
             return np.empty(shape, np.int32), np.empty(shape, _FLOAT32)
-        if panels is None and (vectors.dtype != _FLOAT32 or not vectors.flags.c_contiguous):
+        if vectors.dtype != _FLOAT32 or not vectors.flags.c_contiguous:
             return _select(native.Precomputed(self._by_blas(queries, threads), count), n, filter)
         queries = np.ascontiguousarray(queries, _FLOAT32)
 
         def select(start: int, stop: int) -> Ranked:
-            if panels is None:
-                return _select(
-                    native.UnpackedProducts(queries, vectors, self.cosine), n, filter, start, stop
-                )
-            return _select(native.Products(queries, panels), n, filter, start, stop)
+            scores = native.UnpackedProducts(queries, vectors, self.cosine)
+            return _select(scores, n, filter, start, stop)
 
         if count * vectors.size <= _SMALL_WORK:
             return select(0, len(vectors))
@@ -121,58 +130,12 @@ class ItemVectors:
         return scores
 
     def _item_bounds(self, queries: np.ndarray) -> list[int]:
-        """The first part is the caller's, and longer. Parts start where a packed strip does."""
+        """The first part is the caller's, and longer."""
         lead = min(_HEAD_START // queries.size, len(self.vectors))
         rest = len(self.vectors) - lead
         parts = 2 * -(-rest * queries.size // (4 * _SMALL_WORK))
         inner = ((lead + rest * part // parts) // 64 * 64 for part in range(1, parts))
         return sorted({0, len(self.vectors), *inner})
-
-    def _by_shortlist(
-        self,
-        queries: np.ndarray,
-        rows: np.ndarray,
-        n: int,
-        excluded: Csr | None,
-        mask: np.ndarray | None,
-        threads: int | None,
-    ) -> Ranked:
-        """The same lists, mostly from the longest vectors alone.
-
-        No product exceeds that of the two lengths. So after a first search among the very longest,
-        the last score of a query's list says how many vectors are long enough to reach it. Queries
-        that need about as many are then searched together.
-        """
-        width, depth = self.vectors.shape
-        # The margins allow for float32's rounding, and for squares too small for it.
-        lengths = (row_norms(self.vectors, threads) + 1e-15) * (1 + 1e-6 * (depth + 4))
-        longest_first = np.argsort(-lengths).astype(np.int32)
-
-        def among_longest(size: int, some: np.ndarray) -> Ranked:
-            listed = np.sort(longest_first[:size])
-            own = excluded and _renumbered(take_rows(excluded, some, threads), listed)
-            filter = filter_of(own, None if mask is None else mask[listed])
-            panels = ItemVectors(self.vectors.take(listed, 0))._pack(threads)
-            job = ranking.product_job(queries, panels, rows[some])
-            places, scores = ranking.top_n(job, n, filter, threads)
-            return np.append(listed, np.int32(-1)).take(places), scores
-
-        size = max(_FIRST_SHORTLIST, 4 * n, width // 48)
-        ids, scores = among_longest(size, np.arange(len(rows)))
-        query_lengths = row_norms(queries.take(rows, 0), threads) + 1e-15
-        needed = np.searchsorted(-lengths[longest_first], -scores[:, -1] / query_lengths, "right")
-        waiting = np.flatnonzero(needed > size)
-        while len(waiting):
-            size = min(int(size * _SHORTLIST_GROWTH), width)
-            fits = needed[waiting] <= size
-            # A group gets its own shortlist if that saves more than the packing costs.
-            if (
-                fits.all()
-                or fits.sum() * (needed[waiting[~fits]].mean() / size - 1) > _PACKING_COST
-            ):
-                group, waiting = waiting[fits], waiting[~fits]
-                ids[group], scores[group] = among_longest(needed[group].max(), group)
-        return ids, scores
 
     def _in_double(self, ids: np.ndarray, queries: np.ndarray, threads: int | None) -> Ranked:
         """The kernels choose in float32. This scores and orders their choice in float64."""
@@ -189,19 +152,6 @@ class ItemVectors:
 
         run(rescore, cut(len(ids), row_ns=ids.shape[1] * (30 + vectors.shape[1])), threads)
         return ids, scores
-
-
-def row_norms(vectors: np.ndarray, threads: int | None) -> np.ndarray:
-    """The rows' lengths, with a tiny one for a zero row so that its cosines are 0."""
-    norms = np.empty(len(vectors), np.result_type(vectors, np.float32))
-
-    def measure(start: int, stop: int) -> None:
-        part = vectors[start:stop].astype(norms.dtype, copy=False)
-        np.sqrt(np.einsum("ij,ij->i", part, part), out=norms[start:stop])
-
-    run(measure, cut(len(vectors), row_ns=5 + vectors.shape[1] / 4), threads)
-    norms[norms == 0] = 1e-10
-    return norms
 
 
 def item_mask(ids: np.ndarray, width: int, allowed: bool) -> np.ndarray:
@@ -241,10 +191,3 @@ def _select(
     ids, values = np.empty(shape, np.int32), np.empty(shape, _FLOAT32)
     native.top_rows(scores, filter, 0, ids, values, start, stop)
     return ids, values
-
-
-def _renumbered(excluded: Csr, listed: np.ndarray) -> Csr:
-    """Columns as places in `listed`. The others become −1, which a filter passes over."""
-    places = np.full(excluded.width, -1, np.int32)
-    places[listed] = np.arange(len(listed))
-    return excluded._replace(columns=places.take(excluded.columns), width=len(listed))

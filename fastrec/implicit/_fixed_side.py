@@ -14,18 +14,21 @@ class FixedSide:
     """A snapshot of factors, and what is derived from it.
 
     Deriving costs rows × k² and comparing with the live array rows × k, so a model keeps one of
-    these for as long as it `matches`. Edits in place leave no cheaper trace.
+    these for as long as it `matches`. The comparison is spared while the array keeps its `stamp`.
     """
 
     def __init__(self, factors: np.ndarray, regularization: float, threads: int | None) -> None:
         self.regularization, self.threads = regularization, threads
+        self.stamp: object | None = None
         self._bytes = bytearray(factors.data)
         self.factors = np.frombuffer(self._bytes, factors.dtype).reshape(factors.shape)
 
-    def matches(self, factors: np.ndarray, regularization: float) -> bool:
+    def matches(self, factors: np.ndarray, regularization: float, stamp: object | None) -> bool:
         """`factors` must be contiguous."""
         own = self.factors.shape, self.factors.dtype, self.regularization
-        return own == (factors.shape, factors.dtype, regularization) and self._bytes == factors.data
+        if own != (factors.shape, factors.dtype, regularization):
+            return False
+        return (stamp is not None and stamp is self.stamp) or self._bytes == factors.data
 
     @cached_property
     def gram(self) -> np.ndarray:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import logging
 import time
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from fastrec.engine import als
 from fastrec.engine.dense import fill_uniform
@@ -14,7 +15,11 @@ from fastrec.engine.progress import steps
 from fastrec.engine.sparse import Csr, as_csr
 from fastrec.engine.threads import cut, run
 from fastrec.implicit._arguments import factor_array, finite_number, threads_of, whole_number
+from fastrec.implicit._types import Callback, Sparse
 from fastrec.implicit.utils import check_random_state
+
+if TYPE_CHECKING:
+    from fastrec.implicit.cpu.als import AlternatingLeastSquares
 
 log = logging.getLogger("implicit")
 
@@ -24,13 +29,13 @@ LABEL = "fitting"
 _START_SCALE = 0.25
 
 
-def precision(dtype: Any) -> type:
+def precision(dtype: DTypeLike) -> type:
     if np.dtype(dtype) not in (np.float32, np.float64):
         raise TypeError(f"dtype must be float32 or float64, not {np.dtype(dtype)}")
     return np.dtype(dtype).type
 
 
-def confidences(matrix: Any, alpha: float, dtype: Any, threads: int | None) -> Csr:
+def confidences(matrix: Sparse, alpha: float, dtype: DTypeLike, threads: int | None) -> Csr:
     """alpha × the matrix."""
     rows = as_csr(matrix, threads, precision(dtype))
     alpha = finite_number(alpha, "alpha")
@@ -62,7 +67,7 @@ def mean_loss(
     return (als.loss(confidence, users, items, penalty, threads) + disliked) / (weight or 1)
 
 
-def train(model: Any, confidence: Csr, callback: Any) -> None:
+def train(model: AlternatingLeastSquares, confidence: Csr, callback: Callback | None) -> None:
     """Set the model's factors, starting from those it has."""
     iterations = whole_number(model.iterations, "iterations")
     solver, loss = _solver(model, confidence), None
@@ -77,22 +82,22 @@ def train(model: Any, confidence: Csr, callback: Any) -> None:
             loss = mean_loss(confidence, users, items, solver.regularization, solver.threads)
             log.info("loss after iteration %d: %.4f", iteration, loss)
         if callback:
-            model.user_factors, model.item_factors = users.copy(), items.copy()
+            model._own_factors(users.copy(), items.copy())
             callback(iteration, time.perf_counter() - started, loss)
             if not (
                 model.regularization == solver.regularization
-                and np.array_equal(model.user_factors, users)
-                and np.array_equal(model.item_factors, items)
+                and np.array_equal(np.asarray(model.user_factors), users)
+                and np.array_equal(np.asarray(model.item_factors), items)
             ):
                 solver = _solver(model, confidence)  # go on from the callback's changes
     if not (watched and iterations):
         _publish(model, solver)
 
 
-def _solver(model: Any, confidence: Csr) -> als.Solver:
+def _solver(model: AlternatingLeastSquares, confidence: Csr) -> als.Solver:
     threads = threads_of(model.num_threads)
-    users = _warm_start(model.user_factors, "user_factors", confidence.height)
-    items = _warm_start(model.item_factors, "item_factors", confidence.width)
+    users = warm_start(model.user_factors, "user_factors", confidence.height)
+    items = warm_start(model.item_factors, "item_factors", confidence.width)
     if items is None:
         k = whole_number(model.factors, "factors", 1) if users is None else users.shape[1]
         if k > als.MAX_FACTORS:
@@ -105,7 +110,7 @@ def _solver(model: Any, confidence: Csr) -> als.Solver:
     return als.Solver(confidence, items, users, regularization, not model.use_cg, threads, cg_steps)
 
 
-def _warm_start(factors: Any, name: str, count: int) -> np.ndarray | None:
+def warm_start(factors: np.ndarray | None, name: str, count: int) -> np.ndarray | None:
     if factors is None:
         return None
     factors = factor_array(factors, name)
@@ -117,9 +122,9 @@ def _warm_start(factors: Any, name: str, count: int) -> np.ndarray | None:
     return factors
 
 
-def _publish(model: Any, solver: als.Solver) -> tuple[np.ndarray, np.ndarray]:
+def _publish(model: AlternatingLeastSquares, solver: als.Solver) -> tuple[np.ndarray, np.ndarray]:
     users, items = solver.factors()
     if not np.isfinite(items).all():  # the solver has checked the users, to solve the items
         raise FloatingPointError("ALS overflowed: scale the confidences or starting factors down")
-    model.user_factors, model.item_factors = users, items
+    model._own_factors(users, items)
     return users, items

@@ -10,6 +10,7 @@ from fastrec.data.shapes import Shape
 from fastrec.engine.als import MAX_FACTORS, FoldIn, Solver
 from fastrec.engine.als_rows import solve_rows
 from fastrec.engine.dense import fill_normal, pad
+from fastrec.engine.index import PackedVectors
 from fastrec.engine.progress import steps
 from fastrec.engine.sparse import Csr
 from fastrec.models.base import Model, Scorer
@@ -34,14 +35,32 @@ class Factorization:
 
 @dataclass(eq=False, repr=False)
 class ALS(Model[Factorization]):
-    """Factors the purchases with confidence 1 + `confidence` × log(1 + lines).
+    """Learns a vector for each item from who buys it, by alternating least squares.
 
     A query's vector is solved afresh from the customer's history with the cart added to it, and
     an item's score is its product with the item's vector.
 
-    Left as None, `confidence` is 2 and `regularization` grows with the data, as √(entries) / 25.
-    As the similarity of an `ItemCF` they are Huynh's 40 and 0.1 instead, which suit that use but
-    on their own rank worse than popularity.
+    Parameters
+    ----------
+    factors : int
+        The length of a vector.
+    regularization : float, optional
+        The L2 penalty. By default it grows with the data, as √(customer-item pairs) / 25.
+    confidence : float, optional
+        A purchase counts 1 + `confidence` × log(1 + lines) times as much as an item never bought.
+        By default it is 2. As the similarity of an `ItemCF`, these two default to Huynh's 0.1 and
+        40, which suit that use but on their own rank worse than popularity.
+    sweeps : int
+        How many times to solve the customers and then the items.
+    threads, seed
+        As for every model: see `~fastrec.models.base.Model`.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> orders = {"customer": [1, 1, 2, 2, 3, 3], "item": ["jam", "tea"] * 2 + ["gin", "ice"]}
+    >>> fr.ALS(factors=2).fit(fr.read(orders)).recommend(["gin"], n=1).items
+    ['ice']
     """
 
     factors: int = 64
@@ -67,7 +86,7 @@ class ALS(Model[Factorization]):
             float(regularization if self.regularization is None else self.regularization),
         )
 
-    def similarity_factors(self, purchases: Csr) -> np.ndarray:
+    def _similarity_factors(self, purchases: Csr) -> np.ndarray:
         """The item factors that `ItemCF` uses, for a matrix of log(1 + lines)."""
         return self._item_factors(purchases, *self._or_else(40, 0.1))
 
@@ -88,12 +107,13 @@ class ALS(Model[Factorization]):
         return Factorization(factors, whitened, confidence)
 
     def _scorer(self, learned: Factorization, catalogue: Catalogue) -> Scorer:
-        whitened, panels = pad(learned.whitened_factors), native.Panels(learned.whitened_factors)
+        whitened = pad(learned.whitened_factors)
+        items = PackedVectors(whitened, self.threads)
 
         def scores(queries: Queries) -> native.Scores:
             rows = queries.carts_plus(catalogue.history)
             native.als_confidences(rows.values, learned.confidence)
-            return native.Products(solve_rows(rows, whitened), panels)
+            return items.products(solve_rows(rows, whitened))
 
         return scores
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from fastrec._kernels import native
 from fastrec.data.shapes import Shape
 from fastrec.engine import fm
+from fastrec.engine.index import PackedVectors
 from fastrec.engine.ranking import as_array
 from fastrec.models.base import Model, Scorer
 from fastrec.models.catalogue import Catalogue
@@ -18,6 +20,8 @@ from fastrec.models.tuples import TupleSampler, positive_pmi
 from fastrec.models.vectors import by_cosine
 from fastrec.models.visits import Visits
 from fastrec.options import OptionError, check_choice, check_flag, check_number, check_whole
+
+_START_SCALE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,29 +36,59 @@ class Parameters:
 
 @dataclass(eq=False, repr=False)
 class BSFM(Model[Parameters]):
-    """For customer u, basket B and target j, with s = Σ z over B:
+    """The basket-sensitive factorization machine: vectors for customers, targets and cart items.
+
+    For customer u, basket B and target j, with s = Σ z over B, the score is::
 
         F = bias + linear terms + γ1 x_u·y_j + γ2 y_j·s + γ3 ½(‖s‖² − Σ‖z‖²) + γ4 x_u·s
 
-    `associations` is (γ1, γ2, γ3, γ4), each 0 or 1. `normalize` divides s by √|B|. Each bought
-    item is a positive, with `negatives` never-bought targets drawn afresh each epoch;
-    `negative_basket` is "kept", or "replaced" by never-bought items too, as in the papers.
-    `regularization` is one λ, or three for customers, targets and basket items. `constraint` > 0
-    gives CBFM, which pulls together the scores of a basket's correlated positives, if they
-    share at least `constraint_support` training baskets.
+    Served scores leave out the terms that are the same for every target. Training makes each bought
+    item a positive for the rest of its basket, and lowers the logistic loss by Adagrad, with one
+    step for a positive and its negatives.
 
-    Scores leave out the terms that are the same for every target.
+    Parameters
+    ----------
+    factors : int
+        The length of a vector.
+    associations : four of 0 or 1
+        (γ1, γ2, γ3, γ4).
+    constraint : float
+        Above 0 it gives CBFM, which pulls together the scores of a basket's correlated positives.
+    negatives : int
+        How many never-bought targets are drawn for a positive, afresh in each epoch.
+    negative_basket : "kept" or "replaced"
+        Whether a negative keeps the real basket, or gets one of never-bought items too, as in the
+        papers.
+    normalize : bool
+        Whether s is divided by √|B|.
+    epochs : int
+        How many times to pass over the baskets.
+    learning_rate : float
+        Adagrad's rate.
+    regularization : float or three floats
+        The L2 penalty: one, or one each for customers, targets and basket items.
+    constraint_support : int
+        How many training baskets two items must share for the constraint to tie them.
+    threads, seed
+        As for every model: see `~fastrec.models.base.Model`.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> baskets = fr.read([["pasta", "pesto"], ["tea", "jam"], ["soap"]] * 50)
+    >>> fr.BSFM().fit(baskets).recommend(["pasta"], n=1).items
+    ['pesto']
     """
 
     factors: int = 64
     associations: Sequence[int] = (1, 1, 0, 0)
     constraint: float = 0.0
-    negatives: int = 8
+    negatives: int = 16
     negative_basket: str = "kept"
     normalize: bool = True
     epochs: int = 6
     learning_rate: float = 0.15
-    regularization: float | Sequence[float] = (0.03, 0.001, 0.00003)
+    regularization: float | Sequence[float] = (0.03, 0.001, 0.0)
     constraint_support: int = 1
 
     _item_cost = 1.0
@@ -83,44 +117,44 @@ class BSFM(Model[Parameters]):
         given = np.array(self.regularization, object)
         return given.tolist() if given.shape == (3,) else [given.tolist()] * 3
 
-    def _machine(self, visits: Visits, rates: Sequence[float]) -> fm.Machine:
-        customer_target, target_basket, within_basket, customer_basket = self.associations
-        coupling = [
-            [0, customer_target, customer_basket],
-            [customer_target, 0, target_basket],
-            [customer_basket, target_basket, within_basket],
-        ]
+    def _machine(
+        self, visits: Visits, rates: Sequence[float], ties: native.Lists | None = None
+    ) -> fm.Machine:
         ends = np.cumsum([visits.n_customers, visits.n_items, visits.n_items]).tolist()
-        fields = fm.Fields(ends, coupling, rates, self._penalties())
-        return fm.Machine(fields, self.factors, self.threads)
+        new_shard = partial(native.BasketShard, associations=list(self.associations), ties=ties)
+        fields = fm.Fields(ends, rates, self._penalties())
+        machine = fm.Machine(fields, self.factors, self.threads, new_shard)
+        machine.start_sums(fm.INITIAL_SUM, fm.INITIAL_SUM, self.negatives + 1)
+        return machine
 
     def _sampler(self, visits: Visits) -> TupleSampler:
         replaced = self.negative_basket == "replaced"
         return TupleSampler(visits, self.negatives, replaced, bool(self.normalize), self.seed)
 
     def _learn(self, visits: Visits) -> Parameters:
-        machine, sampler = self._machine(visits, [self.learning_rate] * 3), self._sampler(visits)
-        machine.randomize(self.seed)
-        ties = None
+        sampler, ties = self._sampler(visits), None
         if self.constraint:
             pmi = positive_pmi(sampler.baskets, self.constraint_support, self.threads)
             ties = native.Lists(pmi.with_values(float(self.constraint) * pmi.values))
-        sampler.train(machine, self.epochs, ties)
+        machine = self._machine(visits, [self.learning_rate] * 3, ties)
+        machine.randomize(self.seed, _START_SCALE)
+        sampler.train(machine, self.epochs)
         ends = np.cumsum([visits.n_customers, visits.n_items, visits.n_items])
-        customers, targets, members, bias = np.split(machine.parameters.copy(), ends)
+        customers, targets, members, bias = np.split(machine.parameters, ends)
         return Parameters(customers, targets, members, bias[0])
 
     def _describe(self, learned: Parameters, visits: Visits) -> Parameters:
         """Trains the customers' vectors alone, with the items held still."""
         machine = self._machine(visits, [self.learning_rate, 0, 0])
-        machine.parameters[visits.n_customers :] = np.vstack(
-            [learned.target_vectors, learned.basket_item_vectors, learned.bias]
+        customers = np.zeros((visits.n_customers, self.factors + 1), np.float32)
+        machine.parameters = np.vstack(
+            [customers, learned.target_vectors, learned.basket_item_vectors, learned.bias]
         )
         self._sampler(visits).train(machine, self.epochs)
         return replace(learned, customer_vectors=machine.parameters[: visits.n_customers].copy())
 
     def _scorer(self, learned: Parameters, catalogue: Catalogue) -> Scorer:
-        panels = native.Panels(learned.target_vectors)
+        targets = PackedVectors(learned.target_vectors, self.threads)
         table = native.Table(learned.basket_item_vectors)
         customers, normalize = learned.customer_vectors, self.normalize
         by_customer, by_basket = map(float, self.associations[:2])
@@ -132,7 +166,7 @@ class BSFM(Model[Parameters]):
             if by_customer and len(customers):
                 vectors += customers[queries.customers] * (queries.customers >= 0)[:, None]
             vectors[:, -1] = 1
-            return native.Products(vectors, panels)
+            return targets.products(vectors)
 
         return scores
 

@@ -9,6 +9,7 @@ from fastrec._kernels import native
 from fastrec.data.shapes import Shape
 from fastrec.engine import products
 from fastrec.engine.dense import absolute_sums
+from fastrec.engine.index import PackedVectors
 from fastrec.engine.products import Matrix
 from fastrec.engine.ranking import as_array
 from fastrec.engine.similarity import SIMILARITIES, column_sums, operands
@@ -101,7 +102,7 @@ class ItemCF(Model[WeightedSimilarity]):
         guest = products.dense_product(everyone, weights, threads)[0]
         if isinstance(self.similarity, ALS):
             als = replace(self.similarity, threads=threads, seed=self.similarity.seed or self.seed)
-            factors = als.similarity_factors(purchases)
+            factors = als._similarity_factors(purchases)
             targets = factors * inverse_power(absolute_sums(factors, threads))[:, None]
             walked = self._walked(factors, weights)
             assert isinstance(walked, np.ndarray)
@@ -153,12 +154,12 @@ class ItemCF(Model[WeightedSimilarity]):
             table = native.Table(similarity, ones)
             return lambda queries: native.Sums(queries.carts(), table)
         vectors = native.Table(similarity.cart_factors)
-        targets = native.Panels(similarity.target_factors)
+        targets = PackedVectors(similarity.target_factors, self.threads)
 
         def scores(queries: Queries) -> native.Scores:
             summed = as_array(native.Sums(queries.carts(), vectors))
             empty = (queries.sizes == 0).view(np.uint8)
-            return native.Patched(native.Products(summed, targets), empty, ones)
+            return native.Patched(targets.products(summed), empty, ones)
 
         return scores
 

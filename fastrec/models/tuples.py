@@ -27,39 +27,37 @@ class TupleSampler:
         self._settings = negatives, replace_basket, normalize
         self._generator = np.random.default_rng(seed)
         self._tuples = self.baskets.lengths * (negatives + 1)
-        self._entries = self._tuples * (self.baskets.lengths + 1)
+        # A positive and its negatives share a row, unless each has a basket of its own.
+        self._rows = self._tuples if replace_basket else self.baskets.lengths
+        self._entries = self._rows * self.baskets.lengths + self._tuples
         self._buffers: dict[int, list[np.ndarray]] = defaultdict(
             lambda: [np.empty(0, dtype) for dtype in _BUFFER_TYPES]
         )
 
-    def train(self, machine: fm.Machine, epochs: int, ties: native.Lists | None = None) -> None:
-        sold = np.flatnonzero(self._tuples)
+    def train(self, machine: fm.Machine, epochs: int) -> None:
+        sold, tuples = np.flatnonzero(self._tuples), int(self._tuples.sum())
         for _ in steps(range(epochs if len(sold) else 0), "FM epochs"):
             order = self._generator.permutation(sold)
-            bounds = batch_bounds(offsets_from(self._entries[order]), int(self._tuples.sum()))
+            bounds = batch_bounds(offsets_from(self._entries[order]), tuples)
             batches = np.split(order, bounds[1:-1])
             states = self._generator.integers(2**64, size=(len(batches), 1), dtype=np.uint64)
-            machine.epoch(len(batches), partial(self._batch, batches, states, ties))
+            machine.epoch(len(batches), partial(self._batch, batches, states), tuples)
 
     def _batch(
-        self,
-        batches: list[np.ndarray],
-        states: np.ndarray,
-        ties: native.Lists | None,
-        index: int,
-        shard: int,
+        self, batches: list[np.ndarray], states: np.ndarray, index: int, shard: int
     ) -> native.Batch:
-        return native.Batch(*self.draw(batches[index], states[index], shard), ties)
+        rows, labels, baskets = self.draw(batches[index], states[index], shard)
+        return native.Batch(rows, labels, groups=baskets)
 
     def draw(
         self, chosen: np.ndarray, state: np.ndarray, shard: int = 0
     ) -> tuple[Csr, np.ndarray, np.ndarray]:
-        """Some baskets' tuples, their labels, and each basket's offset, in the shard's buffers."""
+        """Some baskets' rows, their labels, and each basket's offset, in the shard's buffers."""
         from fastrec._kernels.tuples import write_tuples
 
         buffers = self._buffers[shard]
-        tuples, entries = self._tuples[chosen].sum(), self._entries[chosen].sum()
-        for place, size in enumerate((tuples + 1, entries, entries, tuples, len(chosen) + 1)):
+        rows, entries = self._rows[chosen].sum(), self._entries[chosen].sum()
+        for place, size in enumerate((rows + 1, entries, entries, rows, len(chosen) + 1)):
             if len(buffers[place]) < size:
                 buffers[place] = np.empty(size + size // 4, buffers[place].dtype)
         offsets, columns, values, labels, groups = buffers

@@ -54,6 +54,13 @@ cdef inline Span span_of(Lists lists, size query) noexcept nogil:
                 lists.dropped[query] if lists.dropped else -1)
 
 
+cdef size longest_list(Lists lists, size start, size stop) noexcept:
+    cdef size q, longest = 0
+    for q in range(start, stop):
+        longest = max(longest, span_of(lists, q).length)
+    return longest
+
+
 cdef inline size place_in(Span row, size column) noexcept nogil:
     """Where a sorted row has a column, or −1."""
     cdef size low = 0, length = row.length, half

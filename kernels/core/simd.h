@@ -79,6 +79,9 @@ OP lane total(vec v) {
 #endif
 }
 
+OP lane first_lane(vec v) { return v[0]; }
+OP uint64_t high_product(uint64_t a, uint64_t b) { return (unsigned __int128)a * b >> 64; }
+
 /* Four numbers handled together. Where shuffles are cheap they fill a vector, repeated, so that
    the totals of four vectors cost little more than one. */
 #if defined(__AVX2__) && !defined(FASTREC_DOUBLE)
@@ -205,6 +208,41 @@ OP void compress(unsigned bits, vec v, ivec ids, float *to, int32_t *ids_to) {
     _mm256_storeu_si256((__m256i *)ids_to, _mm256_permutevar8x32_epi32((__m256i)ids, order));
 #else
     for (int i = 0, n = 0; i < LANES; n += bits >> i++ & 1) to[n] = v[i], ids_to[n] = ids[i];
+#endif
+}
+
+/* 16-bit integers, whose sums wrap around. */
+typedef int16_t svec __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint16_t unsigned_svec __attribute__((vector_size(VECTOR_BYTES)));
+OP svec load_shorts(const void *from) { svec v; memcpy(&v, from, sizeof v); return v; }
+OP void store_shorts(int16_t *to, svec v) { memcpy(to, &v, sizeof v); }
+OP svec splat_short(int x) { return (int16_t)x + (svec){0}; }
+OP svec splat_two_shorts(int32_t x) { return (svec)(x + (ivec){0}); }
+
+/* To each sum, add two unsigned bytes of a times two signed bytes of b. */
+OP svec add_byte_products(svec sums, svec a, svec b) {
+#ifdef __AVX512F__
+    unsigned_svec products = (unsigned_svec)_mm512_maddubs_epi16((__m512i)a, (__m512i)b);
+#elif defined(__AVX2__)
+    unsigned_svec products = (unsigned_svec)_mm256_maddubs_epi16((__m256i)a, (__m256i)b);
+#else
+    unsigned_svec low = (unsigned_svec)((svec)((unsigned_svec)b << 8) >> 8);
+    unsigned_svec products = ((unsigned_svec)a & 255) * low
+                             + ((unsigned_svec)a >> 8) * (unsigned_svec)(b >> 8);
+#endif
+    return (svec)((unsigned_svec)sums + products);
+}
+
+/* Bit 2i is set where lane i of a is above that of b. */
+OP uint64_t shorts_above(svec a, svec b) {
+#ifdef __AVX512F__
+    return _mm512_movepi8_mask((__m512i)(a > b)) & 0x5555555555555555;
+#elif defined(__AVX2__)
+    return _mm256_movemask_epi8((__m256i)(a > b)) & 0x55555555;
+#elif defined(__x86_64__)
+    return _mm_movemask_epi8((__m128i)(a > b)) & 0x5555;
+#else
+    return vaddvq_s16((a > b) & (svec){1, 4, 16, 64, 256, 1024, 4096, 16384});
 #endif
 }
 #endif

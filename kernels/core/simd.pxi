@@ -2,7 +2,7 @@
 cimport cython
 from libc.float cimport FLT_MAX, FLT_MIN
 from libc.math cimport INFINITY, NAN, fabsf, sqrt, sqrtf
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
@@ -13,6 +13,7 @@ cdef extern from "simd.h" nogil:
     ctypedef float vec
     ctypedef float four
     ctypedef int ivec
+    ctypedef int svec
     enum:
         LANES
         TILE_VECTORS
@@ -23,6 +24,8 @@ cdef extern from "simd.h" nogil:
     vec splat(real x)
     vec muladd(vec a, vec b, vec c)
     real total(vec v)
+    real first_lane(vec v)
+    uint64_t high_product(uint64_t a, uint64_t b)
     four load_four(const real* source)
     four totals(const vec* vectors)
     four positive_part(four f)
@@ -45,6 +48,12 @@ cdef extern from "simd.h" nogil:
     int tally_total(ivec tally)
     vec lane_numbers()
     void compress(unsigned bits, vec v, ivec ids, float* to, int32_t* ids_to)
+    svec load_shorts(const void* source)
+    void store_shorts(int16_t* to, svec v)
+    svec splat_short(int x)
+    svec splat_two_shorts(int32_t x)
+    svec add_byte_products(svec sums, svec a, svec b)
+    uint64_t shorts_above(svec a, svec b)
     int instruction_set_count()
 
 cdef extern from * nogil:
@@ -58,6 +67,26 @@ INSTRUCTION_SET_COUNT = instruction_set_count()
 
 cdef inline size whole_vectors(size n) noexcept nogil:
     return (n + LANES - 1) // LANES * LANES
+
+
+cdef inline vec lane_products(const real* a, const real* b, size width) noexcept nogil:
+    """a · b over whole vectors, still to be added up across the lanes."""
+    cdef vec sum = splat(0)
+    cdef size j
+    for j in range(width // LANES):
+        sum = muladd(load(a + j * LANES), load(b + j * LANES), sum)
+    return sum
+
+
+cdef inline real dot(const real* a, const real* b, size width) noexcept nogil:
+    return total(lane_products(a, b, width))
+
+
+cdef inline void copy_vectors(const real* source, real* to, size width) noexcept nogil:
+    """For rows too short to repay a call of memcpy."""
+    cdef size j
+    for j in range(width // LANES):
+        store(to + j * LANES, load(source + j * LANES))
 
 
 cdef inline void prefetch_row(const real* row, size width) noexcept nogil:

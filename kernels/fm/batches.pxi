@@ -1,31 +1,33 @@
 # The tuples that a shard of the factorization machine trains on between two merges.
 #
-# Needs: core/lists.
+# Needs: core/lists, core/random.
+
+cdef enum:
+    SORTED_LENGTHS = 128
 
 cdef extern from * nogil:
     int bits_in "__builtin_popcountll" (uint64_t)
 
 
 cdef class Batch:
-    """Tuples labelled ±1. Their columns are overwritten with slots, which number the features
-    that the batch touches, in ascending order. The last slot is the bias.
+    """Tuples with their labels, and any weights or offsets of `groups` of them.
 
-    With `ties`, each positive t in one of `groups` (offsets of tuples) also pays
-    ½ ties[target t, target m] (F(t) − F(m))², where m is the group's best other positive.
+    Their columns are overwritten with slots, which number the features that the batch touches, in
+    ascending order. The last slot is the bias.
     """
     cdef Lists tuples
     cdef const float[::1] labels
     cdef const int64_t[::1] groups
-    cdef Lists ties
+    cdef const float[::1] weights
     cdef int32_t[::1] feature_of  # by slot, and then a number above every feature
     cdef int32_t[::1] touches  # by slot
     cdef float tuple_length
     cdef size used  # slots
     cdef readonly size count
 
-    def __init__(self, tuples, const float[::1] labels, const int64_t[::1] groups=None,
-                 Lists ties=None):
-        self.tuples, self.labels, self.groups, self.ties = Lists(tuples), labels, groups, ties
+    def __init__(self, tuples, const float[::1] labels, const float[::1] weights=None,
+                 const int64_t[::1] groups=None):
+        self.tuples, self.labels, self.weights, self.groups = Lists(tuples), labels, weights, groups
         self.count = self.tuples.count
         self.tuple_length = 1 + len(tuples.columns) / <float>max(self.count, 1)
         self.number_slots(tuples.columns, tuples.width)
@@ -85,6 +87,50 @@ def deal_rows(Lists rows, const int64_t[::1] counts, int64_t rare, uint64_t salt
             for e in range(row.length):
                 rarest = min(rarest, min(counts[row.columns[e]], rare + 1) << 32 | row.columns[e])
             key = salt + (rarest & 0xFFFFFFFFLL if rarest >> 32 <= rare else rows.width + q)
-            for e in range(2):
-                key = (key ^ key >> 32) * 0x9E3779B97F4A7C15ULL
-            out[q] = <int32_t>((key >> 32) * batches >> 32)
+            out[q] = <int32_t>high_product(scrambled(key), batches)
+
+
+def shuffle_rows(Lists tuples, int32_t[::1] rows, size window, uint64_t seed):
+    """Shuffle the numbers of some rows, and sort each `window` of them by the rows' lengths.
+
+    Returns the offsets that the rows have in that order.
+    """
+    cdef size count = rows.shape[0], q, other, first = 0
+    cdef int64_t[::1] offsets = np.zeros(count + 1, np.int64)
+    cdef int64_t[::1] keys = np.empty(count, np.int64)  # a length above a row's number
+    cdef size places[SORTED_LENGTHS + 1]
+    with nogil:
+        for q in range(count):
+            other = random_below(&seed, q + 1)
+            keys[q] = keys[other]
+            keys[other] = span_of(tuples, rows[q]).length << 32 | rows[q]
+        while first < count:
+            memset(places, 0, sizeof(places))
+            for q in range(first, min(first + window, count)):
+                places[min(keys[q] >> 32, SORTED_LENGTHS - 1) + 1] += 1
+            for q in range(SORTED_LENGTHS):
+                places[q + 1] += places[q]
+            for q in range(first, min(first + window, count)):
+                other = min(keys[q] >> 32, SORTED_LENGTHS - 1)
+                rows[first + places[other]] = <int32_t>keys[q]
+                offsets[first + places[other] + 1] = keys[q] >> 32
+                places[other] += 1
+            first += window
+        for q in range(count):
+            offsets[q + 1] += offsets[q]
+    return offsets.base
+
+
+def row_digests(Lists rows):
+    """A hash of each row's entries other than zeros."""
+    cdef uint64_t[::1] digests = np.zeros(rows.count, np.uint64)
+    cdef size q, e
+    cdef Span row
+    with nogil:
+        for q in range(rows.count):
+            row = span_of(rows, q)
+            for e in range(row.length):
+                if row.values[e] != 0:
+                    digests[q] += scrambled(<uint64_t>row.columns[e] << 32
+                                            | (<const unsigned*>row.values)[e])
+    return digests.base

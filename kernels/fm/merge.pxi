@@ -1,6 +1,6 @@
 # Folding the shards' copies back into the factorization machine, in shard order.
 #
-# Needs: fm/machine, fm/shards.
+# Needs: fm/records, fm/machine, fm/shards.
 
 cdef enum:
     MAX_SHARDS = 32
@@ -43,13 +43,13 @@ def merge_shards(list shards, size start, size stop):
                 heads[s], copies[s] = features[s][0], copies[s] + length
                 prefetch_row(copies[s], length)
             if n == 1:
-                memcpy(&first.machine.records[feature, 0], copy[0], 4 * length)
+                copy_vectors(copy[0], &first.machine.records[feature, 0], length)
             else:
-                combine(&first.machine.hyper, feature, &first.machine.records[feature, 0], copy,
+                combine(&first.machine.settings, feature, &first.machine.records[feature, 0], copy,
                         touched, n, first.batch.tuple_length)
 
 
-cdef inline void combine(const Hyper* hyper, int32_t feature, float* record, const float** copy,
+cdef inline void combine(const Settings* settings, int32_t feature, float* record, const float** copy,
                          const float* touched, size n, float tuple_length) noexcept nogil:
     """Adding the changes would overshoot on a busy feature, which each shard has already moved to
     its optimum; averaging would slow a rare one. With a = Σ step size × curvature over a shard's
@@ -57,28 +57,27 @@ cdef inline void combine(const Hyper* hyper, int32_t feature, float* record, con
     estimate the curvature. A tuple's features correct the same error, and so do a vector's
     lanes: hence the tuple's length and the trace. Without the trace, 64 factors diverge.
     """
-    cdef size width = hyper.width, s, j, lane
-    cdef float trace[MAX_SHARDS]
-    cdef vec value, sum, grown, penalty, a, change, weight, growth, one = splat(1)
+    cdef size width = settings.width, s, j
+    cdef vec shares[MAX_SHARDS]
+    cdef vec tail = load(record + width), growth, scales, trace, a, value, change
+    cdef vec one = splat(1), weight = one, linear_change = splat(0), all_growth = splat(0)
     cdef int field = 0
-    while field < hyper.fields - 1 and feature >= hyper.field_end[field]:
+    while field < settings.fields - 1 and feature >= settings.field_end[field]:
         field += 1
-    for s in range(n):
-        growth = splat(0)
-        for j in range(width // LANES):
-            grown = load(copy[s] + width + j * LANES)
-            growth = muladd(grown - load(record + width + j * LANES), rsqrt(grown), growth)
-        trace[s] = total(growth)
+    for s in range(n):  # `a` is worked out at the places of the two sums
+        growth = load(copy[s] + width) - tail
+        scales = rsqrt(load(copy[s] + width) * (one - tail_lane(LINEAR_WEIGHT))
+                       + tail_lane(LINEAR_WEIGHT))
+        trace = growth * scales
+        trace = spread(trace, LINEAR_SUM) + spread(trace, VECTOR_SUM) / splat(settings.per_factor)
+        a = muladd(splat(tuple_length), growth, splat(touched[s] * settings.penalty[field]))
+        a = splat(settings.rate[field]) * muladd(a, scales, trace + trace)
+        shares[s], weight, all_growth = one + a, weight + a, all_growth + growth
+        linear_change = muladd(growth, spread(shares[s], LINEAR_SUM), linear_change)
     for j in range(width // LANES):
-        lane = j * LANES
-        value, sum = load(record + lane), load(record + width + lane)
-        penalty = load(hyper.penalty + field * width + lane)
-        change, weight, growth = splat(0), one, splat(0)
+        value, change = load(record + j * LANES), splat(0)
         for s in range(n):
-            grown = load(copy[s] + width + lane)
-            a = muladd(splat(tuple_length), grown - sum, splat(touched[s]) * penalty)
-            a = splat(hyper.rate[field]) * muladd(a, rsqrt(grown), splat(2 * trace[s]))
-            change = muladd(load(copy[s] + lane) - value, one + a, change)
-            weight, growth = weight + a, growth + (grown - sum)
-        store(record + lane, value + change / weight)
-        store(record + width + lane, sum + growth)
+            change = muladd(load(copy[s] + j * LANES) - value, spread(shares[s], VECTOR_SUM), change)
+        store(record + j * LANES, value + change / spread(weight, VECTOR_SUM))
+    store(record + width, tail + if_above(tail_lane(LINEAR_WEIGHT), splat(0),
+                                          linear_change / spread(weight, LINEAR_SUM), all_growth))

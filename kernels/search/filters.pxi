@@ -50,6 +50,19 @@ cdef class Filter:
             for j in range(done, columns):
                 scores[j] = struck
 
+    cdef void mark_excluded(self, size query, uint64_t* bits, size width) noexcept nogil:
+        """Set a bit for each column in the query's excluded lists."""
+        cdef Span listed
+        cdef size e, column
+        if self.first is not None:
+            listed = span_of(self.first, query)
+            for e in range(listed.length):
+                column = listed.columns[e]
+                if <size_t>column < <size_t>width and column != listed.dropped:
+                    bits[column // 64] |= <uint64_t>1 << column % 64
+        if self.rest is not None:
+            self.rest.mark_excluded(query, bits, width)
+
     cdef void apply(self, size query, float* scores, size column, size columns) noexcept nogil:
         """Set what is left out to −∞, and with it a vector's worth after the last column."""
         self.strike(query, scores, column, columns, -INFINITY)

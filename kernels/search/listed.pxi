@@ -31,14 +31,16 @@ cdef class ListRanker:
     cdef float* row
     cdef void* buffer
     cdef Scored scored
+    cdef bint shortlisted
     cdef bint complete  # whether `scored` ranks every item that may be offered
     cdef int32_t head_items[FROM_SHORTLIST]
     cdef float head_scores[FROM_SHORTLIST]
     cdef float spare_scores[FROM_SHORTLIST + LANES]
     cdef size head_count
 
-    def __init__(self, Scores scores, Filter filter, size first, size keep):
+    def __init__(self, Scores scores, Filter filter, size first, size keep, bint narrowed=False):
         self.scores, self.filter, self.first, self.keep = scores, filter, first, keep
+        self.shortlisted = scores.two_stage or narrowed
         cdef size stride = whole_vectors(scores.width) + LANES
         cdef size n_bytes = best_bytes(max(keep, <size>FROM_SHORTLIST))
         if filter.caps is not None:
@@ -52,7 +54,7 @@ cdef class ListRanker:
         cdef Span listed
         self.query, self.complete, self.head_count = query, True, 0
         self.scored = Scored(NULL, self.row, self.scores.width)
-        if self.scores.two_stage:
+        if self.shortlisted:
             self.complete = self.scores.shortlist(query, self.filter, self.first + query,
                                                   &self.scored)
             return

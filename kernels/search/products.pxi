@@ -129,22 +129,45 @@ cdef class UnpackedProducts(Scores):
     cdef void fill(self, size query, size queries, size column, size columns, float* out,
                    size stride) noexcept nogil:
         cdef size depth = self.depth, padded = whole_vectors(depth), j = 0
-        cdef float* x = <float*>self.memory.memory
-        cdef float* last_rows = x + padded
+        cdef float* copies = self.pad_query(query)
         cdef const float* y
-        memset(x, 0, 4 * padded)
-        memcpy(x, self.vectors + query * depth, 4 * depth)
         while j < columns:
             y = self.items + (column + j) * depth
             if (column + j + 3) * depth + padded > self.width * depth:  # would read past the end
-                memset(last_rows, 0, 4 * 5 * padded)
-                memcpy(last_rows, y, 4 * depth * min(4, self.width - column - j))
-                y = last_rows
-            if self.cosine:
-                four_dots(x, y, depth, True, out + j)
-            else:
-                four_dots(x, y, depth, False, out + j)
+                memset(copies, 0, 4 * 5 * padded)
+                memcpy(copies, y, 4 * depth * min(4, self.width - column - j))
+                y = copies
+            score_four(self, y, out + j)
             j += 4
+
+    cdef void fill_list(self, size query, Span items, float* out) noexcept nogil:
+        cdef float* copies = self.pad_query(query)
+        cdef size j, i, item
+        store(copies + 4 * self.depth, splat(0))
+        for j in range(0, items.length, 4):
+            for i in range(4):
+                item = items.columns[min(j + i, items.length - 1)]
+                memcpy(copies + i * self.depth, self.items + item * self.depth, 4 * self.depth)
+            score_four(self, copies, out + j)
+
+    cdef float* pad_query(self, size query) noexcept nogil:
+        """Copy a query's vector to the start of the memory. Returns the room after it."""
+        cdef size padded = whole_vectors(self.depth)
+        memset(self.memory.memory, 0, 4 * padded)
+        memcpy(self.memory.memory, self.vectors + query * self.depth, 4 * self.depth)
+        return <float*>self.memory.memory + padded
+
+
+cdef inline void score_four(UnpackedProducts scores, const float* rows, float* out) noexcept nogil:
+    if scores.cosine:
+        four_dots(<float*>scores.memory.memory, rows, scores.depth, True, out)
+    else:
+        four_dots(<float*>scores.memory.memory, rows, scores.depth, False, out)
+
+
+cdef inline float cosine_length(float squares) noexcept nogil:
+    """Never 0, so that a vector of zeros has cosines of 0."""
+    return sqrtf(squares + <float>1e-30)
 
 
 cdef inline void four_dots(const float* x, const float* rows, size depth, bint cosine,
@@ -173,4 +196,4 @@ cdef inline void four_dots(const float* x, const float* rows, size depth, bint c
         result = totals(squares)
         memcpy(lengths, &result, 16)
         for i in range(4):
-            out[i] /= sqrtf(lengths[i] + <float>1e-30)
+            out[i] /= cosine_length(lengths[i])

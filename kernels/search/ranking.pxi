@@ -41,8 +41,11 @@ def top_rows(Scores scores not None, Filter filter not None, size first, out_ids
     cdef float* values = <float*>data_of(out_values, b"f", 4, 2)
     cdef size keep = length_of(out_ids, 1), query = 0, column, columns, queries, q, start, stop
     cdef ListRanker ranker
-    if keep and end - first_column == scores.width and by_lists(scores, filter, first):
-        ranker = ListRanker(scores, filter, first, keep)
+    cdef bint whole = keep and end - first_column == scores.width
+    cdef bint narrowed = (whole and filter.only is None and filter.caps is None
+                          and scores.narrow_to(keep))
+    if narrowed or (whole and by_lists(scores, filter, first)):
+        ranker = ListRanker(scores, filter, first, keep, narrowed)
         with nogil:
             for q in range(scores.count):
                 ranker.start(q)

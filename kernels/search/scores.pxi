@@ -34,6 +34,11 @@ cdef class Scores:
         a whole row."""
         return False
 
+    cdef bint narrow_to(self, size keep) except -1:
+        """If it can, have `shortlist` give a few items that are sure to hold the best `keep`, and
+        then count as all of them. The filter may have no `only` list and no caps."""
+        return False
+
     cdef bint falls_short(self, size query, size column, float score) noexcept nogil:
         """Whether it is known, without filling them, that no columns from here on beat a score."""
         return False
@@ -94,6 +99,9 @@ cdef class Patched(Scores):
         filter.apply(filter_query, out.scores, 0, self.width)
         out.items, out.count = NULL, self.width
         return True
+
+    cdef bint narrow_to(self, size keep) except -1:
+        return self.scores.narrow_to(keep)
 
     cdef bint falls_short(self, size query, size column, float score) noexcept nogil:
         return not self.flags[query] and self.scores.falls_short(query, column, score)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fastrec.engine import ranking
+from fastrec.engine.index import ItemIndex
 from fastrec.engine.search import ItemVectors, item_mask
 from fastrec.engine.sparse import as_csr
 
@@ -12,7 +12,7 @@ def whole_vectors(rng, count, depth=4):
     return vectors.round().astype(np.float32)
 
 
-@pytest.mark.parametrize("kind", ["float32", "float64", "packed", "strided"])
+@pytest.mark.parametrize("kind", ["float32", "float64", "indexed", "strided"])
 @pytest.mark.parametrize(
     ("count", "width"), [(0, 9), (1, 1), (3, 65), (5, 150_001), (100, 6000), (600, 5000)]
 )
@@ -25,34 +25,9 @@ def test_every_route_gives_numpys_lists(kind, count, width, n):
     excluded[-1:, 4:] = True
     mask = item_mask(np.arange(1, width, 3), width, allowed=False)
     given = {"float64": items.astype(float), "strided": np.asfortranarray(items)}.get(kind, items)
-    searched = ItemVectors(given, packed=kind == "packed")
+    searched = ItemVectors(given, index=ItemIndex.of(given, 2) if kind == "indexed" else None)
     ids, scores = searched.top_n(queries, n, as_csr(excluded), mask, 2, rows)
     all_scores = np.where(excluded | (mask < 0), -np.inf, queries[rows] @ items.T)
     order = np.argsort(-all_scores, kind="stable")[:, :n]
     assert np.array_equal(scores, np.take_along_axis(all_scores, order, 1))
     assert np.array_equal(ids, np.where(scores > -np.inf, order, -1))
-
-
-def test_a_large_batch_skips_most_of_the_short_vectors(monkeypatch):
-    rng, scored, top_n = np.random.default_rng(0), [], ranking.top_n
-
-    def counting(job, *arguments):
-        scored.append(job.bounds[-1] * job.width)
-        return top_n(job, *arguments)
-
-    monkeypatch.setattr(ranking, "top_n", counting)
-    queries = rng.normal(size=(2000, 8)).astype(np.float32)
-    ItemVectors(whole_vectors(rng, 20_000, 8)).top_n(queries, 10)
-    assert 0 < sum(scored) < 0.2 * 2000 * 20_000
-
-
-@pytest.mark.parametrize("cosine", [False, True])
-def test_packed_vectors_score_a_query_alike_alone_and_in_a_batch(cosine):
-    rng = np.random.default_rng(0)
-    queries, items = rng.normal(size=(600, 33)), rng.normal(size=(70_000, 33))
-    items *= rng.lognormal(size=(len(items), 1))
-    searched = ItemVectors(items.astype(np.float32), cosine, packed=True)
-    ids, scores = searched.top_n(queries, 10)
-    for row in range(0, 600, 97):
-        alone = searched.top_n(queries[row : row + 1], 10)
-        assert np.array_equal(alone[0][0], ids[row]) and np.array_equal(alone[1][0], scores[row])

@@ -28,7 +28,7 @@ def test_files_and_pickles_keep_the_answers(model, likes, tmp_path):
 
 
 def test_unfitted_models(make):
-    assert vars(reloaded(make())) == vars(make())
+    assert reloaded(make()).__getstate__() == make().__getstate__()
 
 
 def test_bm25_keeps_its_settings():

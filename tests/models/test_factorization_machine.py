@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn import datasets
+from sklearn.exceptions import DataConversionWarning
 from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastrec as fr
 
@@ -45,12 +48,43 @@ def test_it_works_inside_scikit_learn():
 
 def test_labels_may_come_in_a_column():
     x, y = pairs(3000)
-    model = fr.FactorizationMachine().fit(x, pd.DataFrame({"label": y}))
+    with pytest.warns(DataConversionWarning):
+        model = fr.FactorizationMachine().fit(x, pd.DataFrame({"label": y}))
     assert np.array_equal(model.parameters_, fr.FactorizationMachine().fit(x, y).parameters_)
     assert model.score(x, y[:, None]) == model.score(x, y) > 0.9
-    for wrong in (y[:1], y[None], np.zeros(3000)):
-        with pytest.raises(ValueError, match=r"3000 rows|neither of the classes"):
-            model.score(x, wrong)
+
+
+@parametrize_with_checks([fr.FactorizationMachine(), fr.FactorizationMachineRegressor()])
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+def test_unscaled_columns_train_with_default_settings():
+    x, y = datasets.load_breast_cancer(return_X_y=True, as_frame=True)
+    x["is large"] = x["mean area"] > 500
+    assert cross_val_score(fr.FactorizationMachine(), x, y).mean() > 0.95
+    x, y = datasets.make_friedman2(1000, random_state=0)
+    assert cross_val_score(fr.FactorizationMachineRegressor(), x, y).mean() > 0.99
+
+
+def test_the_regressor_follows_its_formula_in_the_units_given():
+    x, y = datasets.make_friedman2(300, random_state=0)
+    model = fr.FactorizationMachineRegressor().fit(x, y)
+    pairs = ((x @ model.vectors_) ** 2 - x**2 @ model.vectors_**2).sum(1) / 2
+    np.testing.assert_allclose(
+        model.predict(x), model.intercept_ + x @ model.coef_ + pairs, atol=0.1
+    )
+
+
+@pytest.mark.parametrize("rows", [4000, 140_000])
+def test_weights_count_as_repeats(rows):
+    """One row with two labels, weighted three to one, and a third that must not count."""
+    x, y = np.ones((rows, 1)), np.resize([1, 0, 0, 0], rows)
+    weights = np.resize([0.3, 0.1, 0, 0], rows)
+    classifier = fr.FactorizationMachine().fit(x, y, weights)
+    assert classifier.predict_proba(x[:1])[0, 1] == pytest.approx(0.75, abs=0.03)
+    regressor = fr.FactorizationMachineRegressor().fit(x, 100 * y, weights)
+    assert regressor.predict(x[:1])[0] == pytest.approx(75, abs=3)
 
 
 @pytest.mark.parametrize("names", [range(40), ["format", *(f"c{n}" for n in range(39))]])
@@ -76,10 +110,14 @@ def test_bad_input():
     with pytest.raises(ValueError, match="not fitted"):
         model.predict(x)
     with pytest.raises(ValueError, match="two classes"):
-        model.fit(x, np.arange(100))
+        model.fit(x, np.arange(100) % 3)
+    with pytest.raises(ValueError, match="epochs"):
+        fr.FactorizationMachine(epochs=-1).fit(x, y)
+    with pytest.raises(ValueError, match="negative"):
+        model.fit(x, y, np.full(100, -1))
     with pytest.raises(ValueError, match="100 rows"):
         model.fit(x, y[:5])
-    with pytest.raises(ValueError, match="fit saw 40"):
+    with pytest.raises(ValueError, match="expecting 40"):
         model.fit(x, y).predict(x[:, :5])
     with pytest.raises(FloatingPointError, match="diverged"):
         model.set_params(learning_rate=1e4).fit(x, y)

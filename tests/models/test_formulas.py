@@ -49,7 +49,7 @@ def test_item_cf(kind, walk):
     if isinstance(kind, str):
         s = references.similarity(r, kind, 1 if kind == "conditional" else 0.7)
     else:
-        factors = kind.similarity_factors(Catalogue.of(TRAIN, 1)[1].purchases())
+        factors = kind._similarity_factors(Catalogue.of(TRAIN, 1)[1].purchases())
         s = factors @ factors.T
     w, shares = references.walk(r, 0.7, 0.1), references.customer_shares(r, 0.7)
     by_cart = (cart @ w if walk else cart) @ s / abs(s).sum(0)
@@ -104,19 +104,20 @@ def test_tuples(replace_basket):
         for t in range(groups[basket], groups[basket + 1]):
             features = columns[offsets[t] : offsets[t + 1]]
             assert (features[0] == customer) == (customer >= 0)
-            target, *members = features[features >= first_target] - first_target
-            members = [member - n for member in members]
+            codes = features[features >= first_target] - first_target
+            targets, members = codes[codes < n], codes[codes >= n] - n
             if labels[t] > 0:
-                positives.append(target)
+                positives.append(targets[0])
             assert len(members) == len(items) - 1
+            assert len(targets) == (1 if replace_basket else 3)
             if len(bought) <= n // 2:
-                assert (target in bought) == (labels[t] > 0)
-                if labels[t] < 0 and replace_basket:
+                assert (targets[0] in bought) == (labels[t] > 0) and not bought & set(targets[1:])
+                if labels[t] < 0:
                     assert not bought & set(members)
                 else:
                     assert set(members) == items - {positives[-1]}
         assert sorted(positives) == sorted(items)
-        assert groups[basket + 1] - groups[basket] == 3 * len(items)
+        assert groups[basket + 1] - groups[basket] == (3 if replace_basket else 1) * len(items)
 
 
 @pytest.mark.parametrize("support", [1, 11])
@@ -163,7 +164,6 @@ def test_a_diverging_rate_is_named():
         (fr.BSFM, "associations", "1110"),
         (fr.BSFM, "regularization", (0.1, 0.1)),
         (fr.BSFM, "learning_rate", float("inf")),
-        (fr.FactorizationMachine, "epochs", -1),
     ],
 )
 def test_absurd_settings_are_refused_by_name(model, name, value):

@@ -1,12 +1,13 @@
 """Implicit ALS (Hu, Koren and Volinsky 2008)."""
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from fastrec.engine.sparse import MAX_SIDE, as_csr
-from fastrec.implicit import _archive, _training
+from fastrec.implicit import _training
 from fastrec.implicit._arguments import (
     count_of,
     factor_array,
@@ -19,56 +20,105 @@ from fastrec.implicit._arguments import (
     threads_of,
     whole_number,
 )
+from fastrec.implicit._factor_model import FactorModel
+from fastrec.implicit._factors import Factors
 from fastrec.implicit._fixed_side import FixedSide
 from fastrec.implicit._progress import progress_bar
-from fastrec.implicit._uncovered import NotCoveredError, not_covered
-from fastrec.implicit.cpu.matrix_factorization_base import MatrixFactorizationBase
+from fastrec.implicit._types import Callback, Ids, Seed, Sparse
 from fastrec.implicit.recommender_base import ModelFitError
 from fastrec.implicit.utils import warn_unless_csr
 
-_SAVED = (
-    "user_factors", "item_factors", "factors", "regularization", "alpha", "use_native", "use_cg",
-    "cg_steps", "iterations", "calculate_training_loss", "num_threads", "random_state",
-)  # fmt: skip
+Weights = tuple[np.ndarray, bool]  # a Cholesky factor, as SciPy gives it
 
 
-class AlternatingLeastSquares(MatrixFactorizationBase):
+class AlternatingLeastSquares(FactorModel):
     """Minimises Σ |c| (p − x·y)² + regularization × (‖X‖² + ‖Y‖²) over all users and items.
 
     A stored value v has the confidence c = alpha × v, with p = 1 if that is positive and p = 0 if
     not. Every other cell has c = 1 and p = 0.
 
-    `dtype` is float32 or float64. With `use_cg` each row takes `cg_steps` steps of conjugate
-    gradients in an iteration; without, it is solved to convergence. `use_native` has no effect.
-    `random_state` is None, an int, a `RandomState` or a `Generator`.
+    Parameters
+    ----------
+    factors : int
+        The length of a user's or an item's vector.
+    regularization : float
+        The L2 penalty.
+    alpha : float
+        Multiplies the stored values.
+    dtype : float32 or float64
+        The precision of training and of the factors.
+    use_native : bool
+        Has no effect.
+    use_cg : bool
+        Whether each row takes `cg_steps` steps of conjugate gradients in an iteration (3, unless
+        that attribute is set), and is not solved to convergence.
+    iterations : int
+        How many times to solve the users and then the items.
+    calculate_training_loss : bool
+        Whether to log the loss after each iteration, and pass it to the callback.
+    num_threads : int
+        How many threads to use, or 0 for every core.
+    random_state : int, RandomState or Generator, optional
+        Decides the starting factors.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_matrix
+    >>> likes = csr_matrix([[1, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1]])
+    >>> model = AlternatingLeastSquares(factors=2, random_state=0)
+    >>> model.fit(likes)
+    >>> model.recommend(2, likes[2], N=1)[0].tolist()
+    [1]
     """
+
+    _saved = (
+        *FactorModel._saved, "alpha", "use_native", "calculate_training_loss", "cg_steps", "use_cg",
+    )  # fmt: skip
 
     def __init__(
         self,
         factors: int = 100,
         regularization: float = 0.01,
         alpha: float = 1.0,
-        dtype: Any = np.float32,
+        dtype: DTypeLike = np.float32,
         use_native: bool = True,
         use_cg: bool = True,
         iterations: int = 15,
         calculate_training_loss: bool = False,
         num_threads: int = 0,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         super().__init__(num_threads)
         self.factors, self.regularization, self.alpha = factors, regularization, alpha
         self.dtype, self.use_native, self.use_cg = np.dtype(dtype), use_native, use_cg
         self.iterations, self.calculate_training_loss = iterations, calculate_training_loss
         self.random_state, self.cg_steps = random_state, 3
-        self.fit_callback: Any = None
+        self.fit_callback: Callback | None = None
         self._fixed_sides: dict[str, FixedSide] = {}
 
-    def fit(self, user_items: Any, show_progress: bool = True, callback: Any = None) -> None:
+    def fit(
+        self, user_items: Sparse, show_progress: bool = True, callback: Callback | None = None
+    ) -> None:
         """Set `user_factors` and `item_factors`, starting from them if they are set already.
 
-        `callback(iteration, seconds, loss)` follows each iteration. The loss is None without
-        `calculate_training_loss`.
+        Parameters
+        ----------
+        user_items : csr_matrix
+            Users × items. It is left unchanged.
+        show_progress : bool
+            Whether to show a progress bar, in a terminal or a notebook.
+        callback : callable, optional
+            `callback(iteration, seconds, loss)` follows each iteration. The loss is None without
+            `calculate_training_loss`.
+
+        Examples
+        --------
+        >>> from scipy.sparse import csr_matrix
+        >>> likes = csr_matrix([[1, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1]])
+        >>> model = AlternatingLeastSquares(factors=2, random_state=0)
+        >>> model.fit(likes)
+        >>> model.user_factors.shape
+        (4, 2)
         """
         warn_unless_csr(user_items)
         threads = threads_of(self.num_threads)
@@ -83,31 +133,142 @@ class AlternatingLeastSquares(MatrixFactorizationBase):
         except FloatingPointError as error:
             raise ModelFitError(str(error)) from error
 
-    def recalculate_user(self, userid: Any, user_items: Any) -> np.ndarray:
-        """The factors that fit these rows, one for each id. The model is not changed."""
+    def recalculate_user(self, userid: Ids, user_items: Sparse) -> np.ndarray:
+        """The factors that best fit some users' rows. The model is not changed.
+
+        Parameters
+        ----------
+        userid : int or array of int
+            One user or several, which may be new to the model.
+        user_items : csr_matrix
+            A row of items for each id.
+
+        Returns
+        -------
+        ndarray
+            A vector for one id, or a row for each of several.
+
+        Examples
+        --------
+        >>> from scipy.sparse import csr_matrix
+        >>> likes = csr_matrix([[1, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1]])
+        >>> model = AlternatingLeastSquares(factors=2, random_state=0)
+        >>> model.fit(likes)
+        >>> model.recalculate_user(0, likes[:1]).shape
+        (2,)
+        """
         return self._recalculate(userid, user_items, "user_items", "item_factors")
 
-    def recalculate_item(self, itemid: Any, item_users: Any) -> np.ndarray:
-        """The factors that fit these rows, one for each id. The model is not changed."""
+    def recalculate_item(self, itemid: Ids, item_users: Sparse) -> np.ndarray:
+        """The factors that best fit some items' rows. The model is not changed.
+
+        Parameters
+        ----------
+        itemid : int or array of int
+            One item or several, which may be new to the model.
+        item_users : csr_matrix
+            A row of users for each id.
+
+        Returns
+        -------
+        ndarray
+            A vector for one id, or a row for each of several.
+
+        Examples
+        --------
+        >>> from scipy.sparse import csr_matrix
+        >>> likes = csr_matrix([[1, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1]])
+        >>> model = AlternatingLeastSquares(factors=2, random_state=0)
+        >>> model.fit(likes)
+        >>> model.recalculate_item(0, likes.T.tocsr()[:1]).shape
+        (2,)
+        """
         return self._recalculate(itemid, item_users, "item_users", "user_factors")
 
-    def partial_fit_users(self, userids: Any, user_items: Any) -> None:
-        """Recalculate these users and keep the result. New ids add rows."""
+    def partial_fit_users(self, userids: Ids, user_items: Sparse) -> None:
+        """Recalculate these users and keep the result. New ids add rows.
+
+        Parameters
+        ----------
+        userids : int or array of int
+            One user or several, which may be new to the model.
+        user_items : csr_matrix
+            A row of items for each id.
+
+        Examples
+        --------
+        >>> from scipy.sparse import csr_matrix
+        >>> likes = csr_matrix([[1, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1]])
+        >>> model = AlternatingLeastSquares(factors=2, random_state=0)
+        >>> model.fit(likes)
+        >>> model.partial_fit_users([4], likes[:1])
+        >>> model.user_factors.shape
+        (5, 2)
+        """
         ids = id_array(userids, "userids")
         self._store("user_factors", ids, self.recalculate_user(ids, user_items))
 
-    def partial_fit_items(self, itemids: Any, item_users: Any) -> None:
-        """Recalculate these items and keep the result. New ids add rows."""
+    def partial_fit_items(self, itemids: Ids, item_users: Sparse) -> None:
+        """Recalculate these items and keep the result. New ids add rows.
+
+        Parameters
+        ----------
+        itemids : int or array of int
+            One item or several, which may be new to the model.
+        item_users : csr_matrix
+            A row of users for each id.
+
+        Examples
+        --------
+        >>> from scipy.sparse import csr_matrix
+        >>> likes = csr_matrix([[1, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1]])
+        >>> model = AlternatingLeastSquares(factors=2, random_state=0)
+        >>> model.fit(likes)
+        >>> model.partial_fit_items([3], likes.T.tocsr()[:1])
+        >>> model.item_factors.shape
+        (4, 2)
+        """
         ids = id_array(itemids, "itemids")
         self._store("item_factors", ids, self.recalculate_item(ids, item_users))
 
     def explain(
-        self, userid: int, user_items: Any, itemid: int, user_weights: Any = None, N: int = 10
-    ) -> tuple[float, list[tuple[Any, Any]], Any]:
+        self,
+        userid: int,
+        user_items: Sparse,
+        itemid: int,
+        user_weights: Weights | None = None,
+        N: int = 10,
+    ) -> tuple[float, list[tuple[np.integer, np.floating]], Weights]:
         """Split an item's score for a recalculated user among the items that the user likes.
 
-        Here `user_items` is the whole matrix. Returns the score, its N largest parts as
-        (item, part), and weights that speed up the next call for this user as `user_weights`.
+        Parameters
+        ----------
+        userid, itemid : int
+            The user and the item.
+        user_items : csr_matrix
+            The whole matrix of users × items.
+        user_weights : optional
+            What an earlier call returned for this user, to save time.
+        N : int
+            The most parts to return.
+
+        Returns
+        -------
+        score : float
+        parts : list of (item, part)
+            The largest first.
+        user_weights
+            For the next call for this user.
+
+        Examples
+        --------
+        >>> from scipy.sparse import csr_matrix
+        >>> likes = csr_matrix([[1, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1]])
+        >>> model = AlternatingLeastSquares(factors=2, random_state=0)
+        >>> model.fit(likes)
+        >>> score, parts, _ = model.explain(2, likes, 1)
+        >>> [int(item) for item, _ in parts]
+        [0]
         """
         from scipy.linalg import cho_factor, cho_solve
 
@@ -126,57 +287,40 @@ class AlternatingLeastSquares(MatrixFactorizationBase):
 
     @property
     def YtY(self) -> np.ndarray:
+        """The Gram matrix of the items' factors."""
         return self._fixed_side("item_factors").gram.copy()
 
     @property
     def XtX(self) -> np.ndarray:
+        """The Gram matrix of the users' factors."""
         return self._fixed_side("user_factors").gram.copy()
 
     @property
     def solver(self) -> Callable[..., None]:
+        """The function `least_squares`."""
         return least_squares
 
-    def to_gpu(self) -> NoReturn:
-        raise NotCoveredError(not_covered("the GPU"))
-
-    def save(self, fileobj_or_path: Any) -> None:
-        fields = {name: getattr(self, name) for name in _SAVED}
-        _archive.write(fileobj_or_path, fields | {"dtype": np.dtype(self.dtype).name})
-
     def _restore(self, fields: dict[str, Any]) -> None:
-        if "factors" not in fields:
-            raise ValueError("the file holds no ALS model: load it with the class that saved it")
         super()._restore(fields)
-        self.dtype = np.dtype(self.dtype)
-        if self.dtype.kind != "f":
-            raise ValueError(f"dtype must be a kind of float, not {self.dtype}")
-        for name in ("factors", "iterations", "cg_steps", "num_threads"):
-            whole_number(getattr(self, name), name)
-        finite_number(self.regularization, "regularization", 0)
+        whole_number(self.cg_steps, "cg_steps")
         finite_number(self.alpha, "alpha")
-        if self.random_state is not None and not hasattr(self.random_state, "random"):
-            np.random.SeedSequence(self.random_state)
-        sides = [name for name in ("user_factors", "item_factors") if name in fields]
-        for name in sides:
-            if not np.isfinite(factor_array(fields[name], name)).all():
-                raise ValueError(f"the file's {name} hold NaN or infinity: fit the model again")
-        if len({fields[name].shape[1] for name in sides}) > 1:
-            raise ValueError("users and items differ in their number of factors")
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_fixed_sides": {}}
+        return super().__getstate__() | {"_fixed_sides": {}}
 
     def _fixed_side(self, name: str) -> FixedSide:
-        factors = factor_array(getattr(self, name), name)
+        held = self._items if name == "item_factors" else self._users
+        factors = factor_array(held.array, name)
         factors = np.ascontiguousarray(factors, _training.precision(self.dtype))
         regularization = finite_number(self.regularization, "regularization", 0)
         side = self._fixed_sides.get(name)
-        if side is None or not side.matches(factors, regularization):
+        if side is None or not side.matches(factors, regularization, held.stamp):
             side = FixedSide(factors, regularization, threads_of(self.num_threads))
             self._fixed_sides[name] = side
+        side.stamp = held.stamp
         return side
 
-    def _recalculate(self, ids: Any, matrix: Any, name: str, fixed_name: str) -> np.ndarray:
+    def _recalculate(self, ids: Ids, matrix: Sparse, name: str, fixed_name: str) -> np.ndarray:
         fixed, threads = self._fixed_side(fixed_name), threads_of(self.num_threads)
         rows = _training.confidences(matrix, self.alpha, self.dtype, threads)
         if np.ndim(matrix) == 2:
@@ -192,20 +336,61 @@ class AlternatingLeastSquares(MatrixFactorizationBase):
             raise IndexError(f"ids must be below {MAX_SIDE:,}, not {count - 1}")
         if count > len(factors) or not factors.flags.writeable:
             factors = np.pad(factors, ((0, count - len(factors)), (0, 0)))
+            grown = Factors(factors, own=True)
+            setattr(self, "_users" if name == "user_factors" else "_items", grown)
+        elif not isinstance(getattr(self, name), np.ndarray):
+            setattr(self, name, factors)
         factors[ids] = solved
-        setattr(self, name, factors)
 
 
-def calculate_loss(Cui: Any, X: Any, Y: Any, regularization: float, num_threads: int = 0) -> float:
-    """The objective for confidences Cui, users X and items Y, over the sum of all confidences."""
+def calculate_loss(
+    Cui: Sparse, X: np.ndarray, Y: np.ndarray, regularization: float, num_threads: int = 0
+) -> float:
+    """The objective for confidences Cui, users X and items Y, over the sum of all confidences.
+
+    Parameters
+    ----------
+    Cui : csr_matrix
+        Users × items.
+    X, Y : ndarray
+        The users' and the items' factors.
+    regularization, num_threads
+        As for `AlternatingLeastSquares`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from scipy.sparse import identity
+    >>> calculate_loss(identity(2, format="csr"), np.eye(2), np.eye(2), 0)
+    0.0
+    """
     users, items, threads = factor_array(X, "X"), factor_array(Y, "Y"), threads_of(num_threads)
     confidence = as_csr(Cui, threads, _training.precision(users.dtype))
     penalty = finite_number(regularization, "regularization")
     return _training.mean_loss(confidence, users, items, penalty, threads)
 
 
-def least_squares(Cui: Any, X: Any, Y: Any, regularization: float, num_threads: int = 0) -> None:
-    """Overwrite X with the factors that best fit the confidences Cui, given Y."""
+def least_squares(
+    Cui: Sparse, X: np.ndarray, Y: np.ndarray, regularization: float, num_threads: int = 0
+) -> None:
+    """Overwrite X with the factors that best fit the confidences Cui, given Y.
+
+    Parameters
+    ----------
+    Cui, X, Y, regularization, num_threads
+        As for `calculate_loss`.
+
+    Examples
+    --------
+    >>> from scipy.sparse import identity
+    >>> X = np.zeros((2, 2))
+    >>> least_squares(identity(2, format="csr"), X, np.eye(2), 1)
+    >>> X.diagonal().round(2).tolist()
+    [0.5, 0.5]
+    """
     model = AlternatingLeastSquares(0, regularization, dtype=X.dtype, num_threads=num_threads)
     model.item_factors = Y
     X[:] = model.recalculate_user(range(len(X)), Cui)

@@ -26,14 +26,6 @@ cdef struct Problem:
     size entries
 
 
-cdef inline real dot(const real* a, const real* b, size width) noexcept nogil:
-    cdef vec sum = splat(0)
-    cdef size j
-    for j in range(width // LANES):
-        sum = muladd(load(a + j * LANES), load(b + j * LANES), sum)
-    return total(sum)
-
-
 cdef inline real entries_pass(const Problem* problem, size start, size stop, const real* p,
                               real* out, vec* sums, size vectors, Pass kind,
                               bint look_ahead) noexcept nogil:
