@@ -1,8 +1,8 @@
 """Every model on every job: `python benchmarks/quality.py DATA ... [--models NAME ...]`.
 
-splits.py says what DATA can be. The jobs are measured by R@10 on the test baskets, of which "all
-but one" takes up to 2,000. The two e-mails are
-top-10 hits in the next 14 days, over those of the better of two simple rules.
+splits.py says what DATA can be. The jobs are measured by R@10 on up to 10,000 evenly spaced test
+baskets, "all but one" on up to 1,000, and a guest's empty cart on all. The two e-mails are top-10
+hits in the next 14 days, over those of the better of two simple rules.
 """
 
 import argparse
@@ -35,18 +35,19 @@ MODELS = {
 
 def jobs(data, train, test):
     """For each job that the data allows, its test baskets and its options of `evaluate`."""
-    found = {"Next basket": (test, {"cart_size": 0})} if train.n_customers else {}
+    some = thinned(test, 10_000)
+    found = {"Next basket": (some, {"cart_size": 0})} if train.n_customers else {}
     if is_next_basket(data):
         return found
     if train.n_customers:
-        found["New for you"] = test, {"cart_size": 0, "repeats": "exclude"}
-        found["Buy again"] = test, {"cart_size": 0, "repeats": "only"}
+        found["New for you"] = some, {"cart_size": 0, "repeats": "exclude"}
+        found["Buy again"] = some, {"cart_size": 0, "repeats": "only"}
     guests = replace(
         test,
         customer_codes=np.full(len(test), -1, np.int32),
         customer_ids=test.customer_ids.take([]),
     )
-    carts = {"Cart of 2": (test, {"cart_size": 2}), "All but one": (thinned(test, 2000), {})}
+    carts = {"Cart of 2": (some, {"cart_size": 2}), "All but one": (thinned(test, 1000), {})}
     return carts | found | {"Guest, no cart": (guests, {"cart_size": 0})}
 
 
@@ -59,37 +60,48 @@ def recall(models, train, test, options):
     return scores.map("{:.2f}".format).to_dict() | {"Ranker less best baseline": verdict}
 
 
-def emails(models, train, test):
-    earlier, bought = next_fortnight(train, test)
-    customers = bought.customer.unique().tolist()
+class Emails:
+    """The two e-mails' hits in the fortnight after the training data."""
 
-    def hits(offers):
-        return len(offers[["customer", "item"]].merge(bought))
+    def __init__(self, train, test):
+        earlier, self.bought = next_fortnight(train, test)
+        self.customers = self.bought.customer.unique().tolist()
+        self.best_rule = {
+            "exclude": max(self._of(fr.Trending(days).fit(train), "exclude") for days in (7, 28)),
+            "only": max(self._hits(own_lines(earlier, half_life)) for half_life in (30, 90)),
+        }
 
-    def hits_of(model, repeats):
-        return hits(model.recommend_batch(customers=customers, repeats=repeats))
+    @staticmethod
+    def suit(train):
+        return train.times is not None and train.n_customers > 0
 
-    def own_lines(half_life):
-        lines = earlier.assign(weight=earlier["count"] * np.exp2(-earlier.age / half_life))
-        own = lines.groupby(["customer", "item"]).weight.sum().sort_values(ascending=False)
-        return own.groupby("customer").head(10).reset_index()
+    def lifts(self, model):
+        """The model's hits over those of the better rule."""
+        lists = {"E-mail: new": "exclude", "E-mail: again": "only"}
+        return {name: self._of(model, each) / self.best_rule[each] for name, each in lists.items()}
 
-    rules = {
-        "exclude": max(hits_of(fr.Trending(days).fit(train), "exclude") for days in (7, 28)),
-        "only": max(hits(own_lines(half_life)) for half_life in (30, 90)),
-    }
-    return {
-        title: {name: f"{hits_of(m, repeats) / rules[repeats]:.2f}×" for name, m in models.items()}
-        for title, repeats in {"E-mail: new": "exclude", "E-mail: again": "only"}.items()
-    }
+    def _of(self, model, repeats):
+        return self._hits(model.recommend_batch(customers=self.customers, repeats=repeats))
+
+    def _hits(self, offers):
+        return len(offers[["customer", "item"]].merge(self.bought))
+
+
+def own_lines(earlier, half_life):
+    """Each customer's ten items with most lines, the older counting for less."""
+    lines = earlier.assign(weight=earlier["count"] * np.exp2(-earlier.age / half_life))
+    own = lines.groupby(["customer", "item"]).weight.sum().sort_values(ascending=False)
+    return own.groupby("customer").head(10).reset_index()
 
 
 def table(data, names):
     train, test = splits(data)
     models = {name: replace(MODELS[name]).fit(train) for name in dict.fromkeys(names)}
     columns = {name: recall(models, train, *job) for name, job in jobs(data, train, test).items()}
-    if train.times is not None and train.n_customers:
-        columns |= emails(models, train, test)
+    if Emails.suit(train):
+        emails = Emails(train, test)
+        lifts = pd.DataFrame({name: emails.lifts(model) for name, model in models.items()}).T
+        columns |= lifts.map("{:.2f}×".format).to_dict()
     return pd.DataFrame(columns).fillna("")
 
 

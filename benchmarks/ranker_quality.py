@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from quality import Emails
 from splits import splits, thinned
 
 import fastrec as fr
@@ -17,6 +18,7 @@ from fastrec.models.catalogue import Catalogue
 from fastrec.models.ranker import learning, training
 from fastrec.models.ranker.first_stage import FirstStage
 from fastrec.models.ranker.products import ProductFacts
+from fastrec.models.ranker.state import Ranker, RankerState
 from fastrec.studies import huynh2019
 
 PUBLISHED = pd.DataFrame(huynh2019.PUBLISHED, index=list(huynh2019.METRICS)).T
@@ -24,17 +26,12 @@ PUBLISHED = pd.DataFrame(huynh2019.PUBLISHED, index=list(huynh2019.METRICS)).T
 LEFT_OUT = {
     "nothing": (),
     "own purchases": native.OWN_SIGNALS,
-    "their timing": ("own visits by", "days since bought", "visits since", "days between"),
-    "own baskets like the cart": ("share of own baskets", "own basket most", "likeness"),
-    "own visits in the long run": ("own visits in the long run",),
     "cart: together": ("cart: together",),
     "cart: completes": ("cart: completes",),
     "taste: together": ("taste: together",),
     "same customers": ("taste: same customers", "lately: same customers"),
     "follows": ("lately: follows",),
-    "trend of sales": ("trend over", "repeats over"),
-    "new buyers": ("new buyers over", "share of buyers"),
-    "item traits": ("repurchase", "size of its", "share among", "lines a basket"),
+    "trends": ("trend", "new buyers over"),
     "attributes": ("history:", "cart: same '", "cart: goes with", "buyers in"),
     "names": ("cart: names", "taste: names"),
 }
@@ -52,15 +49,18 @@ def recalls(model, train, test):
     }
 
 
-def changed(model, **state):
-    return fr.BasketRanker()._install(model.catalogue, replace(model._state.learned, **state))
+def changed(model, rankers):
+    """The same model, with other rankers for its occasions."""
+    learned = RankerState(model._state.learned.statistics, *rankers)
+    return fr.BasketRanker()._install(model.catalogue, learned)
 
 
 def shortlist(data):
     """The two stages beside the same network on every item."""
     train, test = splits(data)
     model = fr.BasketRanker().fit(train)
-    models = {"two stages": model, "every item": changed(model, first_stage=None)}
+    whole = [replace(each, first_stage=None) for each in model._state.learned.by_occasion]
+    models = {"two stages": model, "every item": changed(model, whole)}
     return pd.DataFrame({name: recalls(each, train, test) for name, each in models.items()}).T
 
 
@@ -105,29 +105,30 @@ def launches(data):
     return pd.DataFrame({"R@10": rows})
 
 
+def muted(lessons, starts, is_large):
+    """Rankers that learn from the examples without the signals whose names start so."""
+    kept = np.array([not signal.startswith(starts) for signal in lessons[0].names])
+    own, shared = np.split(kept, [lessons[0].signals.shape[2]])
+    lessons = [replace(e, signals=e.signals * own, contexts=e.contexts * shared) for e in lessons]
+    networks = learning.train(lessons, training.NETWORKS, 0, None)
+    for network, examples in zip(networks, lessons, strict=True):
+        without = replace(network, hidden=network.hidden * kept, linear=network.linear * kept)
+        yield Ranker(without, FirstStage.imitating(without, examples) if is_large else None)
+
+
 def ablation(data):
     """Validation scores of networks that learned from the same examples, less some signals."""
     train, valid = splits(data, validation=True)
     model, visits = fr.BasketRanker().fit(train), Catalogue.of(train, None, with_unsold=True)[1]
-    examples, rows = training.gather_examples(visits, ProductFacts.of(visits), 0), {}
+    lessons, rows = training.gather_examples(visits, ProductFacts.of(visits), 0), {}
+    emails = Emails(train, valid) if Emails.suit(train) else None
+    for_guests = model._state.learned.for_guests
     for name, starts in LEFT_OUT.items():
-        kept = np.array([not signal.startswith(starts) for signal in examples.names])
-        if starts and kept.all():
+        if starts and not any(signal.startswith(starts) for signal in lessons[0].names):
             continue
-        own, shared = np.split(kept, [examples.signals.shape[2]])
-        muted = replace(
-            examples, signals=examples.signals * own, contexts=examples.contexts * shared
-        )
-        network = learning.train(muted, training.NETWORKS, 0, None)
-        network = replace(network, hidden=network.hidden * kept, linear=network.linear * kept)
-        first_stage = model._state.learned.first_stage and FirstStage.imitating(network, examples)
-        without = changed(model, network=network, first_stage=first_stage)
-        rows[name] = recalls(without, train, valid)
-        if train.n_customers:
-            options = {"metrics": "R@10", "cart_size": 0, "repeats": "exclude", "fit": False}
-            rows[name]["new for you"] = fr.evaluate(
-                without, train, thinned(valid, 6000), **options
-            )["R@10"].item()
+        rankers = muted(lessons, starts, for_guests.first_stage is not None)
+        without = changed(model, [*rankers, for_guests])
+        rows[name] = recalls(without, train, valid) | (emails.lifts(without) if emails else {})
     return pd.DataFrame(rows).T.rename_axis("without")
 
 

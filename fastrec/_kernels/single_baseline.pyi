@@ -1,5 +1,5 @@
 # Every single_* module has this interface. The sources in kernels/ document it.
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numpy import ndarray
@@ -112,6 +112,7 @@ class SignalSources:
 @disjoint_base
 class QueryReader:
     def __init__(self, signals: SignalSources, carts: Lists, customers: ndarray) -> None: ...
+    def occasion_at(self, query: int) -> int: ...
     def signals_of(self, query: int, item: int) -> ndarray: ...
 
 @disjoint_base
@@ -131,8 +132,7 @@ class NetworkScores(Scores):
     def __init__(
         self,
         reader: QueryReader,
-        network: PackedNetwork,
-        first_stage: Shortlister | None = None,
+        stages_for: Callable[[int], tuple[PackedNetwork, Shortlister | None]],
         bonus: ndarray | None = None,
     ) -> None: ...
 

@@ -10,43 +10,63 @@ cdef struct Waiting:  # items that will go through the network together
 
 
 cdef class NetworkScores(Scores):
-    """The network's score for each item, plus any `bonus`. Without a `first_stage`, every item is
-    ranked by that."""
+    """A network's score for each item, plus any `bonus`.
+
+    `stages_for(occasion)` gives the `PackedNetwork` and the `Shortlister` for an `Occasion`, and is
+    asked only about those that occur. If the shortlisters are None, a network ranks every item.
+    """
     cdef QueryReader reader
-    cdef PackedNetwork network
-    cdef Shortlister first_stage
+    cdef void* networks[N_OCCASIONS]
+    cdef void* first_stages[N_OCCASIONS]
+    cdef list kept_alive
     cdef const float* bonus
-    cdef object bonus_array
     cdef Scratch memory
     cdef float* bias
     cdef float* new_signals  # signals × BATCH_ITEMS
     cdef float* own_signals
     cdef void* selection
 
-    def __init__(self, QueryReader reader not None, PackedNetwork network not None,
-                 Shortlister first_stage=None, bonus=None):
-        self.reader, self.network, self.first_stage = reader, network, first_stage
-        self.bonus, self.bonus_array = <const float*>data_or_null(bonus, b"f", 4), bonus
+    def __init__(self, QueryReader reader not None, stages_for, bonus=None):
+        self.reader, self.kept_alive = reader, [bonus]
+        self.bonus = <const float*>data_or_null(bonus, b"f", 4)
         self.count, self.width, self.tile_queries = reader.carts.count, reader.signals.width, 1
-        self.two_stage = first_stage is not None
-        cdef size links = reader.n_links, s
-        require(network.weights.shape[0] == links + N_OWN + N_QUERY
-                and network.items.shape[0] == self.width
-                and (bonus is None or length_of(bonus) == self.width),
-                "the network does not match its signals")
+        require(bonus is None or length_of(bonus) == self.width, "no bonus for each item")
+        cdef size links = reader.n_links, units = 0, keep = 0, query
+        cdef Occasion occasion
+        cdef PackedNetwork network
+        cdef Shortlister first_stage
+        for query in range(self.count):
+            occasion = reader.occasion_of(query)
+            if not self.networks[<int>occasion]:
+                network, first_stage = stages_for(<int>occasion)
+                if query == 0:
+                    self.two_stage = first_stage is not None
+                self.check(network, first_stage)
+                self.kept_alive += network, first_stage
+                self.networks[<int>occasion] = <void*>network
+                self.first_stages[<int>occasion] = <void*>first_stage
+                units = max(units, network.n_units)
+                keep = max(keep, first_stage.keep if self.two_stage else 0)
+        cdef size floats = units + BATCH_ITEMS * (2 * links + N_OWN)
+        self.memory = Scratch(4 * floats + best_bytes(keep))
+        self.bias = <float*>self.memory.memory
+        memset(self.bias, 0, 4 * floats)
+        self.new_signals = self.bias + units
+        self.own_signals = self.new_signals + BATCH_ITEMS * links
+        self.selection = self.bias + floats
+
+    cdef check(self, PackedNetwork network, Shortlister first_stage):
+        cdef size links = self.reader.n_links, s
+        require(network is not None and network.weights.shape[0] == links + N_OWN + N_QUERY
+                and network.items.shape[0] == self.width, "the network does not match its signals")
+        require(self.two_stage == (first_stage is not None), "only some have a first stage")
         if self.two_stage:
             require(first_stage.prior.shape[0] == self.width
                     and first_stage.slopes.shape[0] == links, "the first stage does not match")
             for s in range(links):
-                require(reader.groups[s] or (<Link>reader.links[s]).table.sparse is not None,
+                require(self.reader.groups[s]
+                        or (<Link>self.reader.links[s]).table.sparse is not None,
                         "two stages need sparse tables")
-        cdef size floats = network.n_units + BATCH_ITEMS * (2 * links + N_OWN)
-        self.memory = Scratch(4 * floats + best_bytes(first_stage.keep if self.two_stage else 0))
-        self.bias = <float*>self.memory.memory
-        memset(self.bias, 0, 4 * floats)
-        self.new_signals = self.bias + network.n_units
-        self.own_signals = self.new_signals + BATCH_ITEMS * links
-        self.selection = self.bias + floats
 
     cdef void fill(self, size query, size queries, size column, size columns, float* out,
                    size stride) noexcept nogil:
@@ -73,8 +93,8 @@ cdef class NetworkScores(Scores):
                         Scored* out) noexcept nogil:
         cdef Span items
         self.reader.read_linked(query)
-        cdef bint complete = self.first_stage.choose(self.reader, filter, filter_query,
-                                                     self.selection, &items)
+        cdef bint complete = (<Shortlister>self.first_stages[<int>self.reader.occasion]).choose(
+            self.reader, filter, filter_query, self.selection, &items)
         self.score(items, out.scores)
         out.items, out.count = items.columns, items.length
         return complete
@@ -88,11 +108,12 @@ cdef class NetworkScores(Scores):
         cdef float* to
         cdef size place = 0, e, k
         cdef int32_t item
+        cdef void* network = self.networks[<int>self.reader.occasion]
         new.count = own.count = 0
-        self.network.write_bias(&self.reader.shopper.signals, self.bias)
+        (<PackedNetwork>network).write_bias(&self.reader.shopper.signals, self.bias)
         for e in range(items.length):
             item = items.columns[e]
-            prefetch_row(&self.network.items[item, 0], self.network.n_units)
+            prefetch_row(&(<PackedNetwork>network).items[item, 0], (<PackedNetwork>network).n_units)
             while place < bought.length and bought.columns[place] < item:
                 place += 1
             if place < bought.length and bought.columns[place] == item:
@@ -114,8 +135,8 @@ cdef class NetworkScores(Scores):
         for e in range(count, (count + 3) // 4 * 4):
             waiting.items[e] = waiting.items[0]
         self.reader.write_links(waiting.items, count, signals, BATCH_ITEMS)
-        self.network.score(waiting.items, count, signals, self.reader.n_links + beside_links,
-                           self.bias, scores)
+        (<PackedNetwork>self.networks[<int>self.reader.occasion]).score(
+            waiting.items, count, signals, self.reader.n_links + beside_links, self.bias, scores)
         for e in range(count if self.bonus else 0):
             scores[e] += self.bonus[waiting.items[e]]
         for e in range(count):

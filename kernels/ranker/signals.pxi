@@ -3,6 +3,13 @@
 #
 # Needs: core/arrays, core/lists, search/sums, ranker/scales, ranker/history, ranker/links.
 
+cdef enum Occasion:  # each has a network of its own; fastrec/models/ranker/state.py has this order
+    WITH_CART
+    CUSTOMER_WITHOUT_CART
+    GUEST_WITHOUT_CART
+    N_OCCASIONS
+
+
 cdef class SignalSources:
     """What the signals are read from. It can be shared between threads."""
     cdef Histories histories
@@ -36,6 +43,7 @@ cdef class QueryReader:
     cdef Slots slots
     cdef Shopper shopper
     cdef size query  # the one that was read last
+    cdef Occasion occasion  # of that query
     cdef size customer  # whose `shopper` it is
     cdef size customers_slots  # how many slots their history has taken, or −1 if it has none
 
@@ -60,9 +68,22 @@ cdef class QueryReader:
         if self.slots is not None and self.signals is not None:
             self.signals.spare_slots.append(self.slots)
 
+    cdef Occasion occasion_of(self, size query) noexcept nogil:
+        cdef Span cart = span_of(self.carts, query)
+        cdef size customer = self.customers[query]
+        if cart.length > 1 or (cart.length == 1 and cart.columns[0] != cart.dropped):
+            return WITH_CART
+        if customer >= 0 and self.signals.histories.ages[customer, 0] >= 0:
+            return CUSTOMER_WITHOUT_CART
+        return GUEST_WITHOUT_CART
+
+    def occasion_at(self, size query):
+        require(0 <= query < self.carts.count, "no such query")
+        return <int>self.occasion_of(query)
+
     cdef void read_shopper(self, size query) noexcept nogil:
         cdef size s
-        self.query = query
+        self.query, self.occasion = query, self.occasion_of(query)
         if self.customers[query] != self.customer:
             self.customer, self.customers_slots = self.customers[query], -1
             read_customer(&self.shopper, self.signals.histories, self.customer)

@@ -82,7 +82,7 @@ class Case:
     def job(self, first_stage=None, bounds=(0, QUERIES)):
         def part(start, stop):
             reader = self.reader(start, stop)
-            return native.NetworkScores(reader, self.network, first_stage, self.bonus)
+            return native.NetworkScores(reader, lambda _: (self.network, first_stage), self.bonus)
 
         return ranking.Job(part, [*bounds], self.width)
 
@@ -300,7 +300,9 @@ def test_parts_that_do_not_match_are_refused():
     case = Case(9)
     fewer = native.SignalSources(case.histories, case.links[:1], case.items)
     with pytest.raises(ValueError, match="does not match its signals"):
-        native.NetworkScores(native.QueryReader(fewer, case.lists, CUSTOMERS), case.network)
+        native.NetworkScores(
+            native.QueryReader(fewer, case.lists, CUSTOMERS), lambda _: (case.network, None)
+        )
     with pytest.raises(ValueError, match="differs from the items"):
         native.SignalSources(
             case.histories, [native.Link(native.Table(case.group_table))], case.items

@@ -49,7 +49,7 @@ def fitted(name, pruned, **settings):
             patch.setattr(tables, "REGRESSED_ITEMS", 64)
         model = MODELS[name]().set_params(**settings).fit(TRAIN)
     if name == "ranker":  # test_two_stages.py has a catalogue that outgrows the shortlist
-        assert (model._state.learned.first_stage is not None) == pruned
+        assert (model._state.learned.for_carts.first_stage is not None) == pruned
     return model
 
 

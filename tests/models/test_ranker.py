@@ -27,8 +27,8 @@ def shop(rows):
     return fr.read(pd.DataFrame(lines, columns=["basket", "customer", "time", "item"]))
 
 
-def gather_examples(visits):
-    return training.gather_examples(visits, ProductFacts.of(visits), 0)
+def gather_examples(visits, occasion=0):
+    return training.gather_examples(visits, ProductFacts.of(visits), 0)[occasion]
 
 
 @pytest.fixture(scope="module")
@@ -56,11 +56,12 @@ def test_beats_the_baselines(split):
     assert ranker > 1.1 * max(others)
 
 
-def test_finds_nothing_in_noise():
+@pytest.mark.parametrize("occasion", [0, 1])
+def test_finds_nothing_in_noise(occasion):
     """Were a basket counted in its own signals, its items would stand out from their rivals."""
     rng = np.random.default_rng(0)
     rows = [(n % 200, n // 10, rng.choice(400, 4, replace=False)) for n in range(1000)]
-    examples = gather_examples(Catalogue.of(shop(rows), 1)[1])
+    examples = gather_examples(Catalogue.of(shop(rows), 1)[1], occasion)
     # A rival stands for 1 / chance items, so these are plain means over the catalogue.
     chances = examples.chances[:, TARGETS:]
     weights = np.divide(1, chances, out=np.zeros_like(chances), where=chances > 0).ravel()
@@ -84,10 +85,14 @@ def test_no_example_depends_on_later_baskets(split):
     assert not np.array_equal(before, after)
 
 
-def test_queries_hide_their_targets_and_come_in_every_kind(split):
+@pytest.mark.parametrize(
+    ("ask", "sizes", "are_known"),
+    [(Questions.with_carts, range(1, 6), [False, True]), (Questions.without_carts, [0], [True])],
+)
+def test_queries_hide_their_targets_and_come_in_every_kind(split, ask, sizes, are_known):
     visits = Catalogue.of(split[0], 1)[1]
     rng = np.random.default_rng(0)
-    queries, rows, items = Questions.drawn(visits.baskets, visits.customers, 2000, rng)
+    queries, rows, items = ask(visits.baskets, visits.customers, 2000, rng)
     whole, carts = (m.to_scipy().toarray() > 0 for m in (visits.baskets, queries.baskets))
     query, slot = np.nonzero(items >= 0)
     assert (items[:, 0] >= 0).all()
@@ -95,7 +100,7 @@ def test_queries_hide_their_targets_and_come_in_every_kind(split):
     assert not carts[query, items[query, slot]].any()
     assert (carts <= whole[rows]).all()
     kinds = set(zip(np.minimum(queries.sizes, 5), queries.customers >= 0, strict=True))
-    assert kinds == {(size, known) for size in range(6) for known in (False, True)}
+    assert kinds == {(size, known) for size in sizes for known in are_known}
 
 
 def test_a_habit_is_not_taken_for_wide_appeal():
@@ -116,6 +121,18 @@ def test_ease_is_a_ridge_regression_of_each_item_on_the_others():
     expected = np.linalg.solve((gram + np.diag(sold / 2 + 3))[1:, 1:], gram[1:, 0])
     expected *= 30 * np.sqrt((sold[1:] + 3) / (sold[0] + 3))
     np.testing.assert_allclose(table[:, 0], [0, *expected], atol=1e-4)
+
+
+def test_ease_takes_the_best_sellers_of_the_baskets_that_it_is_given(monkeypatch):
+    """Tea sells most in the end, but not before the cut."""
+    monkeypatch.setattr(tables, "REGRESSED_ITEMS", 3)
+    rows = [(n, 0, ["pasta", "pesto"] + ["salt"] * (n == 0)) for n in range(10)]
+    catalogue, visits = Catalogue.of(shop(rows + [(n, 1, ["tea"]) for n in range(30)]), 1)
+    past, _ = training._around(visits, 10)
+    table = tables.sales_tables(past, 0)[tables.COMPLETES]
+    group = dict(zip(catalogue.items.values, table.groups, strict=True))
+    assert group["tea"] == group["salt"] == 2
+    assert table.matrix[group["pasta"], group["pesto"]] > 1
 
 
 def test_the_last_visits_are_remembered_exactly():
@@ -201,11 +218,23 @@ def test_explain_gives_only_reasons_that_apply(grocer):
 def test_a_guest_with_an_empty_cart_gets_what_sells_now():
     """Each fortnight has its own hit, and the first was the biggest."""
     rng, rows = np.random.default_rng(0), []
-    for n in range(2000):
+    for n in range(2100):
         hit = f"hit {max(n // 140 - 4, 0)}"
         rows.append((None, n // 10, [hit, f"item {rng.integers(30)}"][rng.integers(2) :]))
     model = fr.BasketRanker().fit(shop(rows))
     assert (model.items[0], model.recommend(n=1).items) == ("hit 0", ["hit 10"])
+
+
+def test_each_occasion_is_scored_by_its_own_network_alone_and_in_a_batch(grocer):
+    queries = [(["milk"], "ann"), ([], "ann"), ([], None), (["milk"], None), ([], "a stranger")]
+    scores, pesto = grocer.score(*zip(*queries, strict=True)), [*grocer.items].index("pesto")
+    catalogue, learned, scorer, _ = grocer._state
+    for (cart, customer), occasion, row in zip(queries, [0, 1, 2, 0, 2], scores, strict=True):
+        query, _ = catalogue.queries([cart], [customer])
+        network = learned.by_occasion[occasion].network.over(scorer.signals.names)
+        expected = network.scores(scorer.signals.reader(query).signals_of(0, pesto))
+        assert row[pesto] == pytest.approx(expected, abs=1e-4)
+        assert grocer.explain(cart, customer, "pesto").score == pytest.approx(expected, abs=1e-4)
 
 
 def test_baskets_in_order_of_visits_are_aged_by_their_visits():

@@ -17,7 +17,7 @@ from shops import shop
 import fastrec as fr
 from fastrec.data.ids import Ids
 from fastrec.data.items import ItemTable, TextAttribute
-from fastrec.models.ranker.examples import SMALL_CATALOGUE
+from fastrec.models.ranker.first_stage import SMALL_CATALOGUE
 from fastrec.models.registry import MODULES
 from fastrec.options import OptionError
 from fastrec.serving import batches
@@ -57,7 +57,7 @@ def grocer(items):
 def fitted(name):
     if name == TWO_STAGE:
         model = fr.BasketRanker().fit(grocer(SMALL_CATALOGUE + 500))
-        assert model._state.learned.first_stage
+        assert model._state.learned.for_carts.first_stage
         return model
     return getattr(fr, name)().fit(grocer(400))
 

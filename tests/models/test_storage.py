@@ -106,7 +106,7 @@ def test_any_corrupt_array_is_refused_on_loading(saved, tmp_path):
     with np.load(saved) as archive:
         arrays = dict(archive)
     for name in arrays.keys() - {"fastrec", "version"}:
-        for corrupt in corruptions(arrays[name]):
+        for corrupt in corruptions(arrays[name]) if arrays[name].size else ():
             np.savez(tmp_path / "model.npz", **arrays | {name: corrupt})
             with pytest.raises(ValueError, match="damaged"):
                 fr.load(tmp_path / "model.npz")

@@ -19,7 +19,7 @@ FILTERS = [{}, {"repeats": "exclude"}, {"candidates": STOCK}, {"candidates": STO
 @pytest.fixture(scope="module")
 def model():
     model = fr.BasketRanker().fit(TRAIN)
-    assert model._state.learned.first_stage is not None
+    assert model._state.learned.for_carts.first_stage is not None
     return model
 
 
@@ -44,7 +44,7 @@ def test_the_first_stage_follows_long_tail(model, monkeypatch):
 
 def test_a_large_ranker_of_version_1_gets_a_first_stage():
     model = fr.load(Path(__file__).parent / "saved/1-large/LargeRanker.fastrec")
-    assert model._state.learned.first_stage is not None
+    assert model._state.learned.for_carts.first_stage is not None
     carts = [[item] for item in model.items[:30].tolist()]
     assert share_of_the_exact_top_ten(model, carts, model.customers[:30].tolist()) > 0.97
 

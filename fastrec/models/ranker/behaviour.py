@@ -4,8 +4,9 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.engine.products import Matrix
-from fastrec.engine.sparse import Csr, as_csr, inverse_power, row_sums, scaled, transpose
+from fastrec.engine.sparse import Csr, as_csr, scaled, transpose
 from fastrec.models.pairs import row_of, weighted_sum
+from fastrec.models.ranker.vectors import unit_rows
 from fastrec.models.related import Evidence
 
 _HALF_PROVEN = 7  # lines sold
@@ -30,8 +31,7 @@ class Behaviour:
         company = together if isinstance(together, Csr) else as_csr(together)
         company = scaled(company, None, proven, 1)
         company = company.with_values(np.maximum(company.values, 0) ** 1.5)
-        lengths = inverse_power(row_sums(company, 1, squared=True), 0.5)
-        self._company = scaled(company, lengths, None, 1)
+        self._company = unit_rows(company, 1)
         self._keeping_company = native.Table(transpose(self._company, 1))
         if idle_days is not None:
             proven = proven / (1 + np.where(lines > 0, idle_days, 0) / _HALF_FORGOTTEN)

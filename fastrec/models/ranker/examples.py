@@ -1,5 +1,6 @@
 """Training examples: later baskets asked about with signals counted on earlier ones."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,12 +10,12 @@ from fastrec._kernels import native
 from fastrec.engine.sparse import Csr, take_rows
 from fastrec.models.queries import Queries
 
-SMALL_CATALOGUE = 4096  # items; up to here, all go through the network
 TARGETS = 4  # at most this many hidden items of a basket are learned from at once
 RIVALS = 26  # with the targets, whole tiles of the kernels' product
-_GUESTS = 0.1  # of the queries
-_SHORT_CARTS = 0.2  # of those with a cart; the others hold nearly the whole basket
-_EMAIL_SIZE_POWER = 0.25
+_GUESTS = 0.1  # of the queries with a cart
+_SHORT_CARTS = 0.2  # of the same; the others hold nearly the whole basket
+_EMAIL_SIZE_POWER = 0.15
+_NEW_ITEMS = 3  # the weight of their order, for an empty cart
 _ASKED_AT_MOST = 4  # queries a basket, on average
 
 
@@ -45,18 +46,6 @@ class Examples:
         return Examples(self.names, *(array[which] for array in self.arrays))
 
 
-class Emphasis(NamedTuple):
-    """How much of the learning is for an empty cart. The network is small, so lists for a cart pay
-    for it, and that shows most in a small catalogue, where it gains least."""
-
-    empty_carts: float  # the share of the queries
-    new_items: float  # the weight of the order among new items in them
-
-    @classmethod
-    def for_catalogue(cls, n_items: int) -> "Emphasis":
-        return cls(0.25, 1.5) if n_items <= SMALL_CATALOGUE else cls(0.35, 3)
-
-
 class Questions(NamedTuple):
     """Queries, and the row of the basket that each comes from. Its slots in `items` start with its
     targets, and are otherwise −1."""
@@ -66,30 +55,38 @@ class Questions(NamedTuple):
     items: np.ndarray
 
     @classmethod
-    def drawn(
+    def with_carts(
         cls, baskets: Csr, customers: np.ndarray, most: int, generator: np.random.Generator
     ) -> "Questions":
-        """Empty, short and nearly full carts."""
-        count = min(most, _ASKED_AT_MOST * baskets.height)
+        """Short and nearly full carts."""
         # Between counting baskets equally and counting their items equally.
-        weights = np.sqrt(baskets.lengths)
-        for_carts = (
-            (1 - Emphasis.for_catalogue(baskets.width).empty_carts)
-            * weights
-            * (baskets.lengths > 1)
-        )
-        with_cart = _evenly(for_carts, int(count * for_carts.sum() / weights.sum()))
-        # All the guests' empty carts are one query, which needs few examples.
-        without = _evenly(weights * np.where(customers < 0, _GUESTS, 1), count - len(with_cart))
-        rows = np.concatenate([with_cart, without])
+        rows = _evenly(np.sqrt(baskets.lengths) * (baskets.lengths > 1), most)
         asking = np.where(generator.random(len(rows)) < _GUESTS, np.int32(-1), customers[rows])
-        order = np.argsort(asking, kind="stable")  # neighbours share their history's sums
-        rows, asking, has_cart = rows[order], asking[order], order < len(with_cart)
-
         sizes, few = baskets.lengths[rows], generator.integers(1, 4, len(rows))
         is_short = generator.random(len(rows)) < _SHORT_CARTS
         in_cart = np.where(is_short, few, np.maximum(sizes - few - sizes // 16, 1))
-        in_cart = has_cart * np.minimum(in_cart, sizes - 1)
+        return cls._split(baskets, rows, asking, np.minimum(in_cart, sizes - 1), generator)
+
+    @classmethod
+    def without_carts(
+        cls, baskets: Csr, customers: np.ndarray, most: int, generator: np.random.Generator
+    ) -> "Questions":
+        """Customers' empty carts."""
+        rows = _evenly(np.sqrt(baskets.lengths) * (customers >= 0), most)
+        return cls._split(baskets, rows, customers[rows], np.zeros_like(rows), generator)
+
+    @classmethod
+    def _split(
+        cls,
+        baskets: Csr,
+        rows: np.ndarray,
+        asking: np.ndarray,
+        in_cart: np.ndarray,
+        generator: np.random.Generator,
+    ) -> "Questions":
+        """Each of the baskets' `rows`, split at random into a cart of a given size and targets."""
+        order = np.argsort(asking, kind="stable")  # neighbours share their history's sums
+        rows, asking, in_cart = rows[order], asking[order], in_cart[order]
         whole = take_rows(baskets, rows)
         query = whole.row_of_entries()
         place = native.places_in_rows(
@@ -111,14 +108,15 @@ class Questions(NamedTuple):
         usual = np.broadcast_to(targets**-0.5, is_repeat.shape)
         is_empty, by_size = self.queries.sizes == 0, sizes[:, None] ** _EMAIL_SIZE_POWER
         scale = np.sqrt(targets[is_empty]).sum() / max(by_size[is_empty].sum(), 1)
-        for_email = (
-            Emphasis.for_catalogue(self.queries.baskets.width).new_items * scale * by_size / targets
-        )
+        for_email = _NEW_ITEMS * scale * by_size / targets
         return np.stack([usual, np.where(is_empty[:, None] & ~is_repeat, for_email, usual)], -1)
 
 
-def _evenly(weights: np.ndarray, count: int) -> np.ndarray:
+Asking = Callable[[Csr, np.ndarray, int, np.random.Generator], Questions]
+
+
+def _evenly(weights: np.ndarray, most: int) -> np.ndarray:
     """Places drawn at even steps along the running sum of some weights."""
-    ends = weights.cumsum()
-    steps = (np.arange(count if ends[-1] else 0) + 0.5) * (ends[-1] / max(count, 1))
+    ends, count = weights.cumsum(), min(most, _ASKED_AT_MOST * np.count_nonzero(weights))
+    steps = (np.arange(count) + 0.5) * (ends[-1] / max(count, 1))
     return ends.searchsorted(steps).astype(np.int32)

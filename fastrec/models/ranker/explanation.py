@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 
 class Reason(NamedTuple):
+    """A group of signals, what it says of the item, and what it adds to the score."""
+
     signal: str
     text: str
     contribution: float
@@ -31,8 +33,19 @@ class Reason(NamedTuple):
 
 @dataclass(eq=False, repr=False, slots=True)
 class Explanation:
-    """`reasons`, strongest first, add up to `score` less `baseline`: the score in this query of an
-    average item that has no link to the cart or the customer."""
+    """Why an item gets its score, as `BasketRanker.explain` gives it.
+
+    Attributes
+    ----------
+    item : id
+        The item that is explained.
+    score : float
+        Its score in the query.
+    baseline : float
+        The score in the query of an average item that has no link to the cart or the customer.
+    reasons : list of (signal, text, contribution)
+        The strongest comes first. The contributions add up to `score` less `baseline`.
+    """
 
     item: Id
     score: float
@@ -40,7 +53,7 @@ class Explanation:
     reasons: list[Reason]
 
     def to_frame(self) -> pd.DataFrame:
-        """The columns `signal, text, contribution`."""
+        """The reasons as a frame, with the columns `signal`, `text` and `contribution`."""
         import pandas as pd
 
         return pd.DataFrame(self.reasons, columns=list(Reason._fields))
@@ -59,11 +72,10 @@ def explain(
     long_tail: float,
 ) -> Explanation:
     code, log_shares = catalogue.items.code(item), signals.log_shares
-    if state.knows_empty_queries or query.sizes[0] or query.customers[0] >= 0:
-        network, inputs = (
-            state.network.over(signals.names),
-            signals.reader(query).signals_of(0, code),
-        )
+    if state.for_guests is not None or query.sizes[0] or query.customers[0] >= 0:
+        reader = signals.reader(query)
+        network = state.by_occasion[reader.occasion_at(0)].network.over(signals.names)
+        inputs = reader.signals_of(0, code)
         score = float(network.scores(inputs) - long_tail * log_shares[code])
         average = dict(zip(signals.item_names, signals.average_item, strict=True))
         parts = share_out(network, inputs, average)

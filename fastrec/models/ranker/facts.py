@@ -20,7 +20,7 @@ _GROUPS = {
     "cart": ("cart:",),
     "taste": ("taste:", "lately:"),
     "kind": ("history:",),
-    "trend": ("trend over", "new buyers over", "repeats over", UNSOLD),
+    "trend": ("trend", "new buyers over", UNSOLD),
 }
 _LAST_VISITS = 5
 

@@ -11,6 +11,7 @@ from fastrec.models.ranker.examples import Examples
 from fastrec.models.ranker.network import Network
 from fastrec.models.ranker.signals import Signals
 
+SMALL_CATALOGUE = 4096  # items; up to here, all go through the network
 SHORTLIST = 256  # items, besides the customer's own
 # Links between groups reach items that have no slot, so more of those are looked at.
 _POOL = 2048
@@ -64,4 +65,4 @@ class FirstStage:
         )
 
     def _of(self, names: tuple[str, ...]) -> np.ndarray:
-        return np.array([self.slopes[name] for name in names], np.float32)
+        return np.array([self.slopes.get(name, 0) for name in names], np.float32)

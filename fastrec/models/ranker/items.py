@@ -3,16 +3,19 @@
 import numpy as np
 
 from fastrec._kernels import native
-from fastrec.engine.sparse import Csr, row_sums, transpose
+from fastrec.engine.sparse import Csr, inverse_power, row_sums, transpose
 from fastrec.engine.threads import cut, run
 from fastrec.models.ranker.ages import basket_ages, decayed
 from fastrec.models.visits import Visits
 
 SHARE_OF_SALES = "share of sales"
+SHARE_OF_BASKETS, TREND_OF_BASKETS = "share of baskets", "trend of baskets"
 UNSOLD = "unsold"
 _HALF_LIVES = (1.5, 6, 24)  # days
 _GROUP_HALF_LIFE = 28
-_REPEAT_HALF_LIVES = (3, 12)
+_BASKET_HALF_LIVES = (3, 14, 56)
+_USUAL_BASKETS = 30
+_SIZE_POWER = 0.75  # between counting baskets equally and counting their items equally
 
 _SMOOTHING = 2.0  # baskets added to both sides of a ratio, so that a few sales prove little
 
@@ -24,7 +27,6 @@ def item_signals(visits: Visits, groupings: dict[str, np.ndarray]) -> dict[str, 
     by_item = transpose(visits.baskets, threads)
     lines, by_item = row_sums(by_item, threads), by_item.ones(threads)
     firsts = _first_purchases(by_item, visits)
-    repeats = by_item.with_values(1 - firsts.values)
     sold, buyers = by_item.lengths, row_sums(firsts, threads)
 
     def lift(purchases: Csr, usual: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -48,20 +50,37 @@ def item_signals(visits: Visits, groupings: dict[str, np.ndarray]) -> dict[str, 
         "days on sale": np.log((np.maximum(on_sale, 0) + 1) / (ages.max() + 1)),
         "repurchase rate": np.log((again + 20 * usual) / (known_buyers + 20) / usual),
         "size of its baskets": lift(by_item, sold, np.minimum(4 / np.maximum(sizes, 1), 1)),
-        "share among guests": lift(by_item, sold, ~known),
-        "lines a basket": np.log((lines + 5) / (sold + 5)),
     }
     for days in _HALF_LIVES:
         weights = decayed(ages, days)
         signals[f"trend over {days:g} days"] = lift(by_item, sold, weights)
         signals[f"new buyers over {days:g} days"] = lift(firsts, buyers, weights)
-    for days in _REPEAT_HALF_LIVES:
-        signals[f"repeats over {days:g} days"] = lift(repeats, again, decayed(ages, days))
+    signals |= _selling_now(by_item, sizes, ages, threads)
     signals[UNSOLD] = sold == 0
     lately = row_sums(firsts, threads, decayed(ages, _GROUP_HALF_LIFE))
     for name, groups in groupings.items():
-        signals[f"buyers in its {name}"] = _group_lift(lately, sold > 0, groups)
+        signals[buyers_in_its(name)] = _group_lift(lately, sold > 0, groups)
     return {name: values.astype(np.float32) for name, values in signals.items()}
+
+
+def buyers_in_its(attribute: str) -> str:
+    return f"buyers in its {attribute}"
+
+
+def _selling_now(
+    by_item: Csr, sizes: np.ndarray, ages: np.ndarray, threads: int | None
+) -> dict[str, np.ndarray]:
+    """Two signals whose sum is the log of the item's recent share of the baskets, as a mean over a
+    short, a middle and a long memory. A memory of few baskets leans on the share of all time."""
+    weights = inverse_power(sizes, _SIZE_POWER)
+    half_a_sale = weights.min(initial=1, where=sizes > 0) / 2
+    usual = row_sums(by_item, threads, weights) + half_a_sale
+    usual = usual / usual.sum()
+    shares = []
+    for days in _BASKET_HALF_LIVES:
+        seen = row_sums(by_item, threads, weights * decayed(ages, days)) + _USUAL_BASKETS * usual
+        shares.append(np.log(seen / seen.sum()))
+    return {SHARE_OF_BASKETS: shares[-1], TREND_OF_BASKETS: np.mean(shares, axis=0) - shares[-1]}
 
 
 def _group_lift(buyers: np.ndarray, counted: np.ndarray, groups: np.ndarray) -> np.ndarray:

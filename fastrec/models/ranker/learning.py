@@ -4,6 +4,8 @@ Several small networks learn apart, each on a thread, and their mean is one wide
 varies less with the seed than a wide one trained whole.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fastrec._kernels import native
@@ -22,40 +24,56 @@ _RATE = 0.02
 _DECAY = 15.0  # the pull towards common sense, against the loss summed over all queries
 
 
-def train(examples: Examples, networks: int, seed: int, threads: int | None) -> Network:
-    """The mean of some networks, as one."""
-    usable = np.flatnonzero(examples.chances[:, :TARGETS].any(axis=1))
-    if not len(usable):
-        return Network.common_sense(examples.names)
-    standard = _standardiser(examples.take(usable[:: len(usable) // 1000 + 1]))
-    learners = [_Learner(examples, usable, standard, [seed, each]) for each in range(networks)]
+def train(
+    lessons: Sequence[Examples], networks: int, seed: int, threads: int | None
+) -> list[Network]:
+    """For each lesson, the mean of some networks, as one. They go on from what they learned in
+    the lessons before, so a later one needs fewer examples."""
+    names = lessons[0].names
+    usable = [np.flatnonzero(each.chances[:, :TARGETS].any(axis=1)) for each in lessons]
+    if not any(map(len, usable)):
+        return [Network.common_sense(names) for _ in lessons]
+    standard = _standardiser(
+        [each.take(at[:: len(at) // 500 + 1]) for each, at in zip(lessons, usable, strict=True)]
+    )
+    learners, learned = [_Learner(names, standard, [seed, each]) for each in range(networks)], []
     with serial_blas():
-        for _ in steps(range(0, len(learners[0].batches), _STEPS_AT_ONCE), "learning"):
-            run(lambda each, _: learners[each].advance(), range(networks + 1), threads)
-        weights = np.array([learner.weights().T for learner in learners])
-    hidden = np.concatenate(weights[:, :-1])
-    output = np.concatenate([learner.free[-1, :-1] for learner in learners]) / networks
-    return Network(examples.names, hidden, output, weights[:, -1].mean(axis=0))
+        for examples, queries in zip(lessons, usable, strict=True):
+            for learner in learners:
+                learner.begin(examples, queries)
+            for _ in steps(range(0, len(learners[0].batches), _STEPS_AT_ONCE), "learning"):
+                run(lambda each, _: learners[each].advance(), range(networks + 1), threads)
+            learned.append(_mean(learners, names))
+    return learned
+
+
+def _mean(learners: list["_Learner"], names: tuple[str, ...]) -> Network:
+    weights = np.array([learner.weights().T for learner in learners])
+    output = np.concatenate([learner.free[-1, :-1] for learner in learners]) / len(learners)
+    return Network(names, np.concatenate(weights[:, :-1]), output, weights[:, -1].mean(axis=0))
 
 
 class _Learner:
     """One network. `free` is signals × units: its departure from common sense, on standardised
     signals, with the output's weights as one more row."""
 
-    def __init__(
-        self, examples: Examples, usable: np.ndarray, standard: np.ndarray, seed: list[int]
-    ) -> None:
-        generator = np.random.default_rng(seed)
-        self.examples, self.standard, self.decay = examples, standard, _DECAY / len(usable)
-        count = max(_EPOCHS * len(usable) // _BATCH, _FEWEST_STEPS)
-        size = min(_BATCH, len(usable))
-        epochs = [generator.permutation(usable) for _ in range(count * size // len(usable) + 1)]
-        self.batches = np.concatenate(epochs)[: count * size].reshape(count, size)
-        self.free = generator.normal(0, 0.1, (len(standard) + 1, _UNITS)).astype(np.float32)
+    def __init__(self, names: tuple[str, ...], standard: np.ndarray, seed: list[int]) -> None:
+        self.generator, self.standard = np.random.default_rng(seed), standard
+        self.free = self.generator.normal(0, 0.1, (len(standard) + 1, _UNITS)).astype(np.float32)
         self.free[:, -1] = 0
         self.free[-1] *= 0.3
+        self.prior, self.seen = Network.common_sense(names).linear, 0
+
+    def begin(self, examples: Examples, usable: np.ndarray) -> None:
+        """Turn to some examples, of which those at `usable` have a target."""
+        self.examples, self.step, self.seen = examples, 0, self.seen + len(usable)
+        self.decay = _DECAY / max(self.seen, 1)
         self.mean, self.square = np.zeros((2, *self.free.shape), np.float32)
-        self.prior, self.step = Network.common_sense(examples.names).linear, 0
+        count = max(_EPOCHS * len(usable) // _BATCH, _FEWEST_STEPS) if len(usable) else 0
+        size = min(_BATCH, len(usable))
+        epochs = count * size // max(len(usable), 1) + 1
+        order = np.concatenate([self.generator.permutation(usable) for _ in range(epochs)])
+        self.batches = order[: count * size].reshape(count, size)
 
     def weights(self) -> np.ndarray:
         weights = self.standard.T @ self.free[:-1]
@@ -76,14 +94,17 @@ class _Learner:
             self.free -= rate * self.mean / (np.sqrt(self.square) + 1e-6)
 
 
-def _standardiser(examples: Examples) -> np.ndarray:
+def _standardiser(samples: list[Examples]) -> np.ndarray:
     """The matrix that takes signals to mean 0 and a spread of about 1."""
-    columns = examples.signals[examples.chances > 0], examples.contexts
+    columns = (
+        np.concatenate([each.signals[each.chances > 0] for each in samples]),
+        np.concatenate([each.contexts for each in samples]),
+    )
     mean = np.concatenate([each.mean(axis=0, dtype=float) for each in columns])
     spread = np.concatenate([each.std(axis=0, dtype=float) for each in columns])
     # A signal that never varied has taught nothing, and must not count if it varies later.
     scale = np.where(spread > 1e-6, 1 / np.maximum(spread, 0.1), 0)
-    matrix, constant = np.diag(scale), examples.names.index("constant")
+    matrix, constant = np.diag(scale), samples[0].names.index("constant")
     matrix[:, constant] = -mean * scale
     matrix[constant, constant] = 1
     return matrix.astype(np.float32)

@@ -6,12 +6,13 @@ import numpy as np
 
 from fastrec.engine.products import top_product
 from fastrec.engine.sparse import Csr, add, diagonal, stack
-from fastrec.models.ranker.examples import SMALL_CATALOGUE, Examples
-from fastrec.models.ranker.first_stage import FirstStage
+from fastrec.models.ranker.examples import Examples, Questions
+from fastrec.models.ranker.first_stage import SMALL_CATALOGUE, FirstStage
 from fastrec.models.ranker.items import UNSOLD
 from fastrec.models.ranker.network import Network
-from fastrec.models.ranker.rivals import Ranker, write_examples
+from fastrec.models.ranker.rivals import write_examples
 from fastrec.models.ranker.signals import Signals
+from fastrec.models.ranker.state import Ranker
 from fastrec.models.ranker.statistics import Statistics
 from fastrec.models.records import Fields, built
 
@@ -63,8 +64,13 @@ def from_version_1(old: Fields, history: Csr) -> Fields:
         sizes = {"customers": history.height, "items": history.width}
         checked = built(Statistics, statistics, sizes, "the statistics")
         first_stage = asdict(_first_stage(checked, built(Network, network, {}, "network"), history))
-    fields = {"statistics": statistics, "network": network, "first_stage": first_stage}
-    return fields | {"knows_empty_queries": False}
+    ranker = {"network": network, "first_stage": first_stage}
+    return {
+        "statistics": statistics,
+        "for_carts": ranker,
+        "for_customers": None,
+        "for_guests": None,
+    }
 
 
 def _first_stage(statistics: Statistics, network: Network, history: Csr) -> FirstStage:
@@ -84,6 +90,14 @@ def _first_stage(statistics: Statistics, network: Network, history: Csr) -> Firs
     )
     on_sale, generator = np.ones(history.width, bool), np.random.default_rng(0)
     written = write_examples(
-        baskets, customers, signals, on_sale, ranker, generator, examples, None
+        Questions.with_carts,
+        baskets,
+        customers,
+        signals,
+        on_sale,
+        ranker,
+        generator,
+        examples,
+        None,
     )
     return FirstStage.imitating(network, examples.take(slice(written)))

@@ -24,17 +24,40 @@ _ITEM_NS, _TWO_STAGE_QUERY_NS = 15, 50_000  # rough costs, which size a batch's 
 
 @dataclass(eq=False, repr=False)
 class BasketRanker(Model[RankerState]):
-    """A small network over counted signals: what sells now, what the customer buys again, and
-    what goes with the cart and with their history.
+    """The recommended model: small networks over signals that it counts in the baskets.
 
-    It learns to predict later baskets from signals counted on earlier ones, and then counts them
-    on everything. In a large catalogue, the network ranks a shortlist of a few hundred items.
+    The signals say what sells now, what the customer buys again, and what goes with the cart and
+    with their history. One network ranks for a cart, and another for a customer without one. Both
+    learn to predict later baskets from signals counted on earlier ones, which are then counted on
+    everything. A guest with an empty cart gets what sells now.
 
-    A score is a log of relative odds, less `long_tail` × the log of the item's share of sales.
-    `long_tail` runs from 0 to 2, and can be changed on a fitted model.
+    Parameters
+    ----------
+    long_tail : float, default 0
+        How far to favour items that sell less, from 0 to 2. A score is a log of relative odds,
+        less `long_tail` × the log of the item's share of sales. It can be changed on a fitted
+        model. In a large catalogue, stay at about 0.5 or less.
+    threads, seed
+        As for every model: see `~fastrec.models.base.Model`.
 
-        model = BasketRanker().fit(baskets)
-        model.recommend(["pasta"], customer="00123", n=5)
+    Notes
+    -----
+    Times, customers and a product table are all optional. Above 4,096 items, a network ranks a
+    shortlist of a few hundred.
+
+    Examples
+    --------
+    >>> import fastrec as fr
+    >>> orders = [["pasta", "pesto"], ["milk", "oats"], ["milk", "tea"]] * 50
+    >>> model = fr.BasketRanker().fit(fr.read(orders))
+    >>> model.recommend(["pasta"], n=1).items
+    ['pesto']
+
+    Items that are new to a customer, as for an e-mail:
+
+    >>> model = fr.BasketRanker().fit(fr.datasets.synthetic(200, 100, 5000))
+    >>> len(model.recommend(customer=model.customers[0], n=5, repeats="exclude"))
+    5
     """
 
     long_tail: float = 0.0
@@ -46,11 +69,12 @@ class BasketRanker(Model[RankerState]):
     @property
     def _item_cost(self) -> float:  # type: ignore[override]
         catalogue, learned, *_ = self._state
-        return _TWO_STAGE_QUERY_NS / len(catalogue.popularity) if learned.first_stage else _ITEM_NS
+        is_large = learned.for_carts.first_stage is not None
+        return _TWO_STAGE_QUERY_NS / len(catalogue.popularity) if is_large else _ITEM_NS
 
     @property
     def _scores_empty_queries(self) -> bool:  # type: ignore[override]
-        return self._state.learned.knows_empty_queries
+        return self._state.learned.for_guests is not None
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -58,9 +82,9 @@ class BasketRanker(Model[RankerState]):
 
     def _learn(self, visits: Visits) -> RankerState:
         products = ProductFacts.of(visits)
-        network, first_stage = learn(visits, products, self.seed)
+        rankers = learn(visits, products, self.seed)
         statistics = Statistics.of(visits, products, link_tables(visits, products, self.seed))
-        return RankerState(statistics, network, first_stage, knows_empty_queries=True)
+        return RankerState(statistics, *rankers)
 
     def _describe(self, learned: RankerState, visits: Visits) -> RankerState:
         customers = CustomerMemory.of(visits, learned.statistics.today)
@@ -82,11 +106,29 @@ class BasketRanker(Model[RankerState]):
         return ProductLists(page.alternatives, page.complements)
 
     def explain(self, basket: Items, customer: Id, item: Id) -> Explanation:
-        """Why `item` gets its score for this basket and customer (None for a guest).
+        """Why `item` gets its score for this basket and customer.
 
-        The result has the `score`, and `reasons` that add up to it from a `baseline`.
+        Parameters
+        ----------
+        basket : list of ids
+            The cart, which may be empty.
+        customer : id or None
+            None for a guest.
+        item : id
+            An item that the model knows, and that is not in the cart.
 
-            print(model.explain(["pasta"], "00123", "pesto"))
+        Returns
+        -------
+        Explanation
+            The `score`, and `reasons` that add up to it from a `baseline`.
+
+        Examples
+        --------
+        >>> import fastrec as fr
+        >>> orders = [["pasta", "pesto"], ["milk", "oats"], ["milk", "tea"]] * 50
+        >>> model = fr.BasketRanker().fit(fr.read(orders))
+        >>> model.explain(["pasta"], None, "pesto").reasons[0].text
+        "goes with 'pasta'"
         """
         catalogue, learned, scorer, _ = self._state
         query, _ = catalogue.queries([basket], [customer])

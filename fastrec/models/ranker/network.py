@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated
 
 import numpy as np
 
 from fastrec._kernels import native
-from fastrec.data.shapes import Shape
 from fastrec.engine.dense import aligned_zeros
 from fastrec.engine.ranking import all_scores, product_job
 from fastrec.models.ranker.signals import Signals
@@ -27,19 +25,25 @@ class Network:
     """A score is output · relu(hidden @ x) + linear · x, where x holds the named `signals`."""
 
     signals: tuple[str, ...]
-    hidden: Annotated[np.ndarray, Shape("units", "signals")]
-    output: Annotated[np.ndarray, Shape("units")]
-    linear: Annotated[np.ndarray, Shape("signals")]
+    hidden: np.ndarray  # units × signals; a model's networks differ in both
+    output: np.ndarray
+    linear: np.ndarray
 
     def __post_init__(self) -> None:
-        if len(set(self.signals)) != len(self.linear):
-            raise ValueError("the network's weights and their names differ in number")
+        units, signals = self.output.size, len(set(self.signals))
+        found = [(each.shape, each.dtype) for each in (self.hidden, self.output, self.linear)]
+        if found != [(shape, np.float32) for shape in ((units, signals), (units,), (signals,))]:
+            raise ValueError("the network's weights do not match each other and their names")
+
+    @classmethod
+    def of_slopes(cls, slopes: dict[str, float]) -> "Network":
+        """A linear rule."""
+        none, linear = np.zeros((0, len(slopes)), np.float32), [*slopes.values()]
+        return cls(tuple(slopes), none, np.zeros(0, np.float32), np.array(linear, np.float32))
 
     @classmethod
     def common_sense(cls, signals: Sequence[str]) -> "Network":
-        linear = np.array([_COMMON_SENSE.get(name, 0) for name in signals], np.float32)
-        none = np.zeros((0, len(signals)), np.float32)
-        return cls(tuple(signals), none, np.zeros(0, np.float32), linear)
+        return cls.of_slopes({name: _COMMON_SENSE.get(name, 0) for name in signals})
 
     def over(self, signals: Sequence[str]) -> "Network":
         """The same network, for inputs that hold these signals."""

@@ -6,17 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastrec.data.items import TextAttribute
-from fastrec.engine.products import top_product
-from fastrec.engine.sparse import (
-    Csr,
-    add,
-    column_counts,
-    inverse_power,
-    offsets_from,
-    row_sums,
-    scaled,
-    transpose,
-)
+from fastrec.engine.sparse import Csr, add, column_counts, offsets_from, scaled, transpose
+from fastrec.models.ranker.vectors import nearest_others, unit_rows
 from fastrec.models.visits import Visits
 
 _GROUPINGS = 2
@@ -38,11 +29,11 @@ class ProductFacts:
 
     @classmethod
     def of(cls, visits: Visits) -> "ProductFacts":
-        table, purchases, groupings = visits.item_table, visits.purchases(), {}
+        table, groupings = visits.item_table, {}
         for name, column in table.attributes.items():
             if isinstance(column, TextAttribute):
                 groupings[repr(name)] = _shared_values(column.codes)
-        gains = {name: _gain(purchases, groups) for name, groups in groupings.items()}
+        gains = _gains(visits.purchases(), groupings) if groupings else {}
         best = sorted(gains, key=lambda name: -gains[name])[:_GROUPINGS]
         chosen = {name: groupings[name] for name in best if gains[name] > _LEAST_GAIN}
         return cls(chosen, None if table.names is None else _namesakes(table.names, visits.threads))
@@ -66,10 +57,14 @@ def _shared_values(codes: np.ndarray) -> np.ndarray:
     return (is_shared.cumsum(dtype=np.int32) * is_shared)[codes + 1]
 
 
+def _gains(purchases: Csr, groupings: dict[str, np.ndarray]) -> dict[str, float]:
+    judged = purchases.rows(0, int(purchases.offsets[:-1].searchsorted(_JUDGED_ENTRIES)))
+    return {name: _gain(judged, groups) for name, groups in groupings.items()}
+
+
 def _gain(purchases: Csr, groups: np.ndarray) -> float:
     """How much better each of a customer's items is foretold by the groups of their other items
     than by the groups' shares of all purchases."""
-    purchases = purchases.rows(0, int(purchases.offsets[:-1].searchsorted(_JUDGED_ENTRIES)))
     customers, bought = purchases.row_of_entries().astype(np.int64), groups[purchases.columns]
     _, pair, times = np.unique(customers << 32 | bought, return_inverse=True, return_counts=True)
     share = np.bincount(bought)[bought] / len(bought)
@@ -89,15 +84,14 @@ def name_vectors(names: np.ndarray, threads: int | None) -> Csr:
     columns = np.array([word for row in rows for word in row], np.int32)
     words = Csr(offsets, columns, np.ones(len(columns), np.float32), len(code_of))
     words = scaled(words, None, np.log1p(len(names) / column_counts(words, threads)), threads)
-    return scaled(words, inverse_power(row_sums(words, threads, squared=True), 0.5), None, threads)
+    return unit_rows(words, threads)
 
 
 def _namesakes(names: np.ndarray, threads: int | None) -> Csr:
     vectors = name_vectors(names, threads)
     telling = column_counts(vectors, threads) <= _COMMONEST_WORD
     vectors = vectors.where(telling[vectors.columns], threads)
-    table = top_product(vectors, transpose(vectors, threads), _NAMESAKES + 1, threads)
-    table = table.where(table.columns != table.row_of_entries(), threads)
+    table = nearest_others(vectors, transpose(vectors, threads), _NAMESAKES, threads)
     table = table.with_values(_NAME_GAIN * table.values**2)
     # Both ways, since ties go to the best sellers and nothing would lead to a launch.
     return add(table, transpose(table, threads), threads)

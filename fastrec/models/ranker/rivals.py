@@ -1,17 +1,14 @@
 """Examples from one cut of the training data: the targets, and rivals that are hard to beat."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fastrec._kernels import native
 from fastrec.engine.sparse import Csr
 from fastrec.engine.threads import cut, run
-from fastrec.models.ranker.examples import TARGETS, Examples, Questions
-from fastrec.models.ranker.first_stage import FirstStage
+from fastrec.models.ranker.examples import TARGETS, Asking, Examples
 from fastrec.models.ranker.items import UNSOLD
-from fastrec.models.ranker.network import Network
 from fastrec.models.ranker.signals import Signals
+from fastrec.models.ranker.state import Ranker
 
 _OWN_RIVALS, _TAIL_RIVALS = 8, 8  # the rest come from the shortlist
 _TAIL_FLATNESS = 0.7  # the tail is drawn by this power of the odds that items have without links
@@ -21,14 +18,8 @@ _SHORTLIST = 128
 _QUERY_NS = 30_000
 
 
-class Ranker(NamedTuple):
-    """What is learned. A small catalogue has no first stage."""
-
-    network: Network
-    first_stage: FirstStage | None
-
-
 def write_examples(
+    ask: Asking,
     baskets: Csr,
     customers: np.ndarray,
     signals: Signals,
@@ -38,12 +29,12 @@ def write_examples(
     out: Examples,
     threads: int | None,
 ) -> int:
-    """Write examples about some baskets to the start of `out`, and say how many. Rivals are drawn
-    from the items `on_sale`, by the scores of `sampler`."""
+    """Write examples that `ask` about some baskets to the start of `out`, and say how many. Rivals
+    are drawn from the items `on_sale`, by the scores of `sampler`."""
     baskets = baskets.where(on_sale.take(baskets.columns), threads).ones(threads)
     if not len(baskets.columns):
         return 0
-    questions = queries, rows, items = Questions.drawn(baskets, customers, len(out), generator)
+    questions = queries, rows, items = ask(baskets, customers, len(out), generator)
     starts, out = generator.random(len(rows), np.float32), out.take(slice(len(rows)))
     filter = native.Filter(mask=np.where(on_sale, np.float32(np.inf), np.float32(-np.inf)))
     network, first_stage, tail = sampler.network.for_kernel(signals, threads), None, None
@@ -56,7 +47,7 @@ def write_examples(
     def write(start: int, stop: int) -> None:
         reader = signals.reader(queries.part(start, stop))
         scores, whole = (
-            native.NetworkScores(reader, network, first_stage),
+            native.NetworkScores(reader, lambda _: (network, first_stage)),
             native.Lists(baskets, rows),
         )
         rivals = native.RivalSampler(scores, filter, whole, _OWN_RIVALS, _TAIL_RIVALS, tail)

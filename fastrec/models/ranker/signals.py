@@ -6,10 +6,11 @@ import numpy as np
 
 from fastrec._kernels import native
 from fastrec.engine.products import top_product
-from fastrec.engine.sparse import Csr, diagonal, inverse_power, log1p, row_sums, scaled
+from fastrec.engine.sparse import Csr, diagonal, log1p
 from fastrec.models.queries import Queries
 from fastrec.models.ranker.items import SHARE_OF_SALES, UNSOLD
 from fastrec.models.ranker.statistics import Statistics
+from fastrec.models.ranker.vectors import unit_rows
 
 # For each mask of the last three visits, their weights of 1, ½ and ¼, summed.
 _LATELY = np.array([0, 1, 0.5, 1.5, 0.25, 1.25, 0.75, 1.75], np.float32)
@@ -33,9 +34,7 @@ class Signals:
         for over, _, name in parts:
             table = statistics.tables[name]
             if table.groups is None or groups is None or not np.array_equal(table.groups, groups):
-                groups = (
-                    table.groups
-                )  # the kernel looks up neighbours that share one array together
+                groups = table.groups  # neighbours that share one array are looked up together
             links.append(native.Link(native.Table(table.matrix), rows[over], groups))
         histories = native.Histories(
             history, memory.masks, memory.long_run, memory.ages, self.log_shares
@@ -69,5 +68,4 @@ def _rows(over: str, history: Csr, statistics: Statistics, threads: int | None) 
     if weights.lengths.max(initial=0) > statistics.taste_items:
         identity = diagonal(np.ones(history.width))
         weights = top_product(weights, identity, statistics.taste_items, threads)
-    norms = inverse_power(row_sums(weights, threads, squared=True), 0.5)
-    return scaled(weights, norms, None, threads)
+    return unit_rows(weights, threads)

@@ -14,6 +14,7 @@ from fastrec.engine.inverse import invert
 from fastrec.engine.products import Matrix, dense_product, top_product
 from fastrec.engine.sparse import (
     Csr,
+    column_counts,
     diagonal,
     inverse_power,
     row_sums,
@@ -22,6 +23,7 @@ from fastrec.engine.sparse import (
     transpose,
 )
 from fastrec.models.ranker.ages import later_visits
+from fastrec.models.ranker.vectors import nearest_others
 from fastrec.models.visits import Visits
 
 TOGETHER, COMPLETES, SAME_CUSTOMERS = "together", "completes", "same customers"
@@ -71,9 +73,13 @@ def _among_best_sellers(baskets: Csr, weights: np.ndarray, threads: int | None) 
     """EASE. Each best seller is a group of its own, and all other items are one without links."""
     if baskets.width <= REGRESSED_ITEMS:
         return LinkTable(ease(baskets, weights, threads))
-    head = baskets.where(baskets.columns < REGRESSED_ITEMS - 1, threads)
-    groups = np.arange(baskets.width, dtype=np.int32).clip(max=REGRESSED_ITEMS - 1)
-    return LinkTable(ease(head._replace(width=REGRESSED_ITEMS), weights, threads), groups)
+    # Items are numbered by all their sales, of which a cut of the training data must not know.
+    by_sales = np.argsort(-column_counts(baskets, threads), kind="stable")
+    last = REGRESSED_ITEMS - 1
+    groups = np.full(baskets.width, last, np.int32)
+    groups[np.sort(by_sales[:last])] = np.arange(last)
+    grouped = baskets._replace(columns=groups[baskets.columns], width=REGRESSED_ITEMS)
+    return LinkTable(ease(grouped.where(grouped.columns < last, threads), weights, threads), groups)
 
 
 def cosine(rows: Csr, weights: np.ndarray, threads: int | None) -> Csr:
@@ -97,10 +103,7 @@ def _neighbours(by_item: Csr, rows: Csr, sold: np.ndarray, threads: int | None) 
     """The best of each row of by_item @ rows, over the square roots of both items' sales."""
     scale = (sold + _SMOOTHING) ** -0.5
     left, right = scaled(by_item, _GAIN * scale, None, threads), scaled(rows, None, scale, threads)
-    # The product's cost grows with its width, so it leaves out the unsold items at the end.
-    right = right._replace(width=int(right.columns.max(initial=0)) + 1)
-    table = top_product(left, right, _NEIGHBOURS + 1, threads)._replace(width=rows.width)
-    return table.where(table.columns != table.row_of_entries(), threads)
+    return nearest_others(left, right, _NEIGHBOURS, threads)
 
 
 def ease(rows: Csr, weights: np.ndarray, threads: int | None) -> Matrix:

@@ -7,20 +7,22 @@ import numpy as np
 
 from fastrec.engine.progress import steps
 from fastrec.engine.sparse import column_counts
-from fastrec.models.ranker.examples import SMALL_CATALOGUE, Examples
-from fastrec.models.ranker.first_stage import FirstStage
-from fastrec.models.ranker.items import UNSOLD
+from fastrec.models.ranker.examples import Asking, Examples, Questions
+from fastrec.models.ranker.first_stage import SMALL_CATALOGUE, FirstStage
+from fastrec.models.ranker.items import SHARE_OF_BASKETS, TREND_OF_BASKETS, UNSOLD, buyers_in_its
 from fastrec.models.ranker.learning import train
 from fastrec.models.ranker.network import Network
 from fastrec.models.ranker.products import ProductFacts
-from fastrec.models.ranker.rivals import Ranker, write_examples
+from fastrec.models.ranker.rivals import write_examples
 from fastrec.models.ranker.signals import Signals
+from fastrec.models.ranker.state import Ranker
 from fastrec.models.ranker.statistics import Statistics, link_tables
 from fastrec.models.ranker.tables import REGRESSED_ITEMS, LinkTable
 from fastrec.models.visits import Visits
 
 NETWORKS = 4
-_QUERIES = 54_000
+_QUERIES = {Questions.with_carts: 34_000, Questions.without_carts: 22_000}
+_TIE_BREAK = 0.01  # a slope that orders the unsold items, and hardly moves the others
 # From few cuts, the network would learn the luck of their periods. All of them together count about
 # so many of the baskets' entries, and a large catalogue's tables are counted at only some.
 _FEWEST_CUTS, _MOST_CUTS, _COUNTED_ENTRIES = 2, 8, 16_000_000
@@ -30,46 +32,80 @@ _FIRST_CUT, _LAST_CUT = 0.55, 0.96  # shares of the baskets
 _HORIZON, _SHORTEST_HORIZON, _LONGEST_HORIZON = 6000, 0.08, 0.25
 
 
-def learn(visits: Visits, products: ProductFacts, seed: int) -> Ranker:
-    """The network, and for a large catalogue the first stage."""
-    examples = gather_examples(visits, products, seed)
-    network = train(examples, NETWORKS, seed, visits.threads)
-    if not _is_sold(visits).all():
-        network = network.shifted(UNSOLD, np.log(_share_launched(visits)))
-    is_large = visits.n_items > SMALL_CATALOGUE
-    return Ranker(network, FirstStage.imitating(network, examples) if is_large else None)
+def learn(visits: Visits, products: ProductFacts, seed: int) -> list[Ranker]:
+    """The rankers for carts, for customers without a cart, and for guests without one."""
+    is_large, is_sold = visits.n_items > SMALL_CATALOGUE, _is_sold(visits)
+    launch_odds = 0 if is_sold.all() else np.log(_share_launched(visits, is_sold))
+    lessons = gather_examples(visits, products, seed)
+    networks = train(lessons, NETWORKS, seed, visits.threads)
+    rankers = [
+        _ranker(network.shifted(UNSOLD, launch_odds), examples, is_large)
+        for network, examples in zip(networks, lessons, strict=True)
+    ]
+    # All guests' empty carts are one query, so a network would learn the luck of a few periods.
+    slopes = {SHARE_OF_BASKETS: 1.0, TREND_OF_BASKETS: 1.0, UNSOLD: float(launch_odds) - 1}
+    slopes |= {buyers_in_its(name): _TIE_BREAK for name in products.groupings}
+    return [*rankers, Ranker(Network.of_slopes(slopes), FirstStage(slopes) if is_large else None)]
 
 
-def gather_examples(visits: Visits, products: ProductFacts, seed: int) -> Examples:
+def gather_examples(visits: Visits, products: ProductFacts, seed: int) -> list[Examples]:
+    """Those with a cart, and those without."""
     # An item is learned from as a launch only if it goes on to sell: others may be discontinued.
     n_sold = int(visits.baskets.columns.max()) + 1
     visits = replace(visits, baskets=visits.baskets._replace(width=n_sold))
-    products, cuts, written = products.of_first(n_sold), _cuts(visits), 0
+    products, cuts = products.of_first(n_sold), _cuts(visits)
     counted = _counted(visits, products, cuts, seed)
-    for number, at in enumerate(steps(cuts, "signals")):
+    gatherers: list[_Gatherer] = []
+    for at in steps(cuts, "signals"):
         past, future, signals = next(counted)
-        if number == 0:
-            examples = Examples.empty(signals.names, _QUERIES)
-            # Beyond the size at which every item is regressed, rivals come from a shortlist.
-            first_stage = FirstStage.common_sense(signals) if n_sold > REGRESSED_ITEMS else None
-            sampler = Ranker(Network.common_sense(signals.names), first_stage)
+        gatherers = gatherers or [
+            _Gatherer(ask, queries // len(cuts), len(cuts), signals, seed)
+            for ask, queries in _QUERIES.items()
+        ]
         is_known = np.append(past.history.lengths > 0, False)[future.customers]
-        written += write_examples(
-            future.sampled(seed).baskets,
-            np.where(is_known, future.customers, np.int32(-1)),
-            signals,
-            signals.is_sold | products.describe_unsold(),
-            sampler,
-            np.random.default_rng([seed, at]),
-            examples.take(slice(written, written + _QUERIES // len(cuts))),
-            visits.threads,
-        )
-        if number == 0:  # a first network finds harder rivals for the other cuts
-            first = examples.take(slice(written))
-            network = train(first, 1, seed, visits.threads)
-            sampler = Ranker(network, first_stage and FirstStage.imitating(network, first))
+        customers = np.where(is_known, future.customers, np.int32(-1))
+        later = replace(future.sampled(seed), customers=customers)
+        for gatherer in gatherers:
+            gatherer.add(later, signals, signals.is_sold | products.describe_unsold(), at)
         del past, signals  # before the next are counted
-    return examples.take(slice(written))
+    return [gatherer.examples for gatherer in gatherers]
+
+
+class _Gatherer:
+    """The examples for one network, cut by cut."""
+
+    def __init__(self, ask: Asking, a_cut: int, cuts: int, signals: Signals, seed: int) -> None:
+        self._ask, self._a_cut, self._seed = ask, a_cut, seed
+        self._room, self._written = Examples.empty(signals.names, a_cut * cuts), 0
+        # Beyond the size at which every item is regressed, rivals come from a shortlist.
+        self._is_large = len(signals.items) > REGRESSED_ITEMS
+        first_stage = FirstStage.common_sense(signals) if self._is_large else None
+        self._sampler = Ranker(Network.common_sense(signals.names), first_stage)
+
+    @property
+    def examples(self) -> Examples:
+        return self._room.take(slice(self._written))
+
+    def add(self, later: Visits, signals: Signals, on_sale: np.ndarray, at: int) -> None:
+        is_first = self._written == 0
+        self._written += write_examples(
+            self._ask,
+            later.baskets,
+            later.customers,
+            signals,
+            on_sale,
+            self._sampler,
+            np.random.default_rng([self._seed, at]),
+            self._room.take(slice(self._written, self._written + self._a_cut)),
+            later.threads,
+        )
+        if is_first and self._written:  # a first network finds harder rivals for the other cuts
+            (network,) = train([self.examples], 1, self._seed, later.threads)
+            self._sampler = _ranker(network, self.examples, self._is_large)
+
+
+def _ranker(network: Network, examples: Examples, is_large: bool) -> Ranker:
+    return Ranker(network, FirstStage.imitating(network, examples) if is_large else None)
 
 
 def _counted(
@@ -94,12 +130,12 @@ def _is_sold(visits: Visits) -> np.ndarray:
     return column_counts(visits.baskets, visits.threads) > 0
 
 
-def _share_launched(visits: Visits) -> float:
+def _share_launched(visits: Visits, is_sold: np.ndarray) -> float:
     """Of the items that had not sold by the middle cut, the share that sold after it."""
     cuts = _cuts(visits)
     past, _ = _around(visits, cuts[len(cuts) // 2])
     unsold = ~_is_sold(past)
-    return (np.count_nonzero(unsold & _is_sold(visits)) + 1) / (np.count_nonzero(unsold) + 1)
+    return (np.count_nonzero(unsold & is_sold) + 1) / (np.count_nonzero(unsold) + 1)
 
 
 def _cuts(visits: Visits) -> list[int]:
