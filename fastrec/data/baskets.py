@@ -306,7 +306,9 @@ class Baskets:
         if since is not None:
             keep &= self._known_times("since") >= _moment(since, "since")
         if until is not None:
-            keep &= self._known_times("until") < _moment(until, "until") + 1
+            last = _moment(until, "until")
+            one_more = np.timedelta64(1, np.datetime_data(last.dtype))  # day, month or second
+            keep &= self._known_times("until") < last + one_more
 
         result = self._where(keep)._without(known.take(unwanted))
         if min_item_buyers > 1:

@@ -203,8 +203,8 @@ def last_periods(baskets: Baskets, periods: int, days: int) -> list[Period]:
             f"than {counted(tested, 'day')} of orders, and these cover {covered:,}, from {first} "
             f"to {last}: ask for fewer or shorter periods"
         )
-    starts = last + 1 - days * np.arange(periods, 0, -1)
-    return [Period(start, start + days) for start in starts]
+    end, length = last + np.timedelta64(1, "D"), np.timedelta64(int(days), "D")
+    return [Period(start, start + length) for start in end - length * np.arange(periods, 0, -1)]
 
 
 class Timeline:
