@@ -23,9 +23,11 @@ compile = build/compiler/bin/python setup.py --quiet \
 pytest = PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/$(1)/lib \
 	build/$(1)/bin/python $(PYTEST) $(or $(TESTS),$(KERNEL_TESTS))
 
+# Old libraries call what their own, newer dependencies have deprecated.
 test-floors: $(VENV)/installed build/floors/ready ## the lowest versions that pyproject.toml allows
 	PYTHONPATH=$(CURDIR) NUMBA_CACHE_DIR=$(CURDIR)/build/floors/numba \
-		build/floors/bin/python $(PYTEST) $(or $(TESTS),$(FLOOR_TESTS))
+		build/floors/bin/python $(PYTEST) -W ignore::DeprecationWarning \
+		$(or $(TESTS),$(FLOOR_TESTS))
 
 test-newest: build/python$(NEWEST_PYTHON)/bin/python ## the newest Python and libraries
 	FASTREC_BUILD_ISAS="$(ISAS)" $(MAKE) test PYTHON=$< VENV=build/newest$(NEWEST_PYTHON)

@@ -1,8 +1,6 @@
 import copy
 import pickle
 
-import implicit.bpr
-import implicit.lmf
 import numpy as np
 import pytest
 from scipy import sparse
@@ -13,8 +11,8 @@ from fastrec.implicit.recommender_base import ModelFitError
 
 BPR, LMF = bpr.BayesianPersonalizedRanking, lmf.LogisticMatrixFactorization
 PEERS = {
-    BPR: implicit.bpr.BayesianPersonalizedRanking,
-    LMF: implicit.lmf.LogisticMatrixFactorization,
+    BPR: pytest.importorskip("implicit.bpr").BayesianPersonalizedRanking,
+    LMF: pytest.importorskip("implicit.lmf").LogisticMatrixFactorization,
 }
 both = pytest.mark.parametrize("make", PEERS)
 
