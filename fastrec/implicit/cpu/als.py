@@ -32,7 +32,7 @@ Weights = tuple[np.ndarray, bool]  # a Cholesky factor, as SciPy gives it
 
 
 class AlternatingLeastSquares(FactorModel):
-    """Minimises Σ |c| (p − x·y)² + regularization × (‖X‖² + ‖Y‖²) over all users and items.
+    """Minimises ``Σ |c| (p − x·y)² + regularization × (‖X‖² + ‖Y‖²)`` over all users and items.
 
     A stored value v has the confidence c = alpha × v, with p = 1 if that is positive and p = 0 if
     not. Every other cell has c = 1 and p = 0.
