@@ -307,7 +307,8 @@ class Baskets:
             keep &= self._known_times("since") >= _moment(since, "since")
         if until is not None:
             last = _moment(until, "until")
-            one_more = np.timedelta64(1, np.datetime_data(last.dtype))  # day, month or second
+            unit, _ = np.datetime_data(last.dtype)  # a month, a day or a second, say
+            one_more = np.array(1, f"m8[{unit}]")
             keep &= self._known_times("until") < last + one_more
 
         result = self._where(keep)._without(known.take(unwanted))
