@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from dataclasses import replace
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import numpy as np
@@ -19,7 +20,8 @@ from fastrec.engine import cluster, connection, products, progress
 from fastrec.engine.connection import private_environment
 from fastrec.serving import batches
 
-pytest.importorskip("ray")
+# Ray keeps to loopback only if it is first imported inside `private_environment`.
+pytestmark = pytest.mark.skipif(find_spec("ray") is None, reason="Ray is not installed")
 
 SHOP = fr.datasets.synthetic(customers=8000, items=1500, lines=150_000, guests=0.05)
 CUSTOMERS = SHOP.customers[:200].tolist()
