@@ -117,6 +117,6 @@ Asking = Callable[[Csr, np.ndarray, int, np.random.Generator], Questions]
 
 def _evenly(weights: np.ndarray, most: int) -> np.ndarray:
     """Places drawn at even steps along the running sum of some weights."""
-    ends, count = weights.cumsum(), min(most, _ASKED_AT_MOST * np.count_nonzero(weights))
+    ends, count = weights.cumsum(), min(most, _ASKED_AT_MOST * int(np.count_nonzero(weights)))
     steps = (np.arange(count) + 0.5) * (ends[-1] / max(count, 1))
     return ends.searchsorted(steps).astype(np.int32)
