@@ -60,3 +60,9 @@ def test_a_parquet_files_first_page_is_damaged(tmp_path):
     path.write_bytes(b"PAR1" + b"\xff" * 8 + path.read_bytes()[12:])
     with pytest.raises(ValueError, match=r"orders\.parquet cannot be read"):
         fr.read(path)
+
+
+def test_a_file_with_tabs_and_quotes_is_not_in_the_encoding(tmp_path):
+    (path := tmp_path / "orders.tsv").write_bytes(b'order\titem\n1\t"jam"\n1\t\x90\n')
+    with pytest.raises(ValueError, match=r"orders\.tsv is not all in the encoding cp1252"):
+        fr.read(path, encoding="cp1252")

@@ -65,7 +65,7 @@ class Dialect:
         table.notes, table.is_csv, row_by_row = table.notes + file.notes, True, table.load
 
         def load(positions: list[int]) -> list[pa.ChunkedArray]:
-            with suppress(pa.ArrowInvalid, UnicodeError):  # row by row, the line can be named
+            with suppress(pa.ArrowInvalid):  # row by row, the line can be named
                 if self.shape.header is None and not self.unwrap:
                     return [self._baskets(file)]
                 if not self.unwrap and f'{self.separator} "' not in file.head:

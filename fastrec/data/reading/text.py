@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import chain, filterfalse, islice
 from pathlib import Path
 
@@ -52,9 +52,13 @@ class TextFile:
         self.notes = [] if encoding or self.encoding.startswith("utf") else [note]
 
     def lines(self) -> Iterator[str]:
+        with self._decoding(), self.path.open(encoding=self.encoding, newline="") as text:
+            yield from chain([text.readline().lstrip("\ufeff")], text)
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
         try:
-            with self.path.open(encoding=self.encoding, newline="") as text:
-                yield from chain([text.readline().lstrip("\ufeff")], text)
+            yield
         except UnicodeError:
             raise ValueError(
                 f"{self.name} is not all in the encoding {self.encoding}: save it again as UTF-8, "
@@ -73,7 +77,7 @@ class TextFile:
             use_threads=not self.is_small,
         )
         converting = arrow_csv.ConvertOptions(include_columns=[*types], column_types=types)
-        with pa.OSFile(str(self.path)) as stream:
+        with self._decoding(), pa.OSFile(str(self.path)) as stream:
             return list(arrow_csv.read_csv(stream, reading, dialect, converting).columns)
 
     def may_cut_a_cell(self, separator: str) -> bool:
