@@ -24,6 +24,7 @@ MAX_FACTORS = 1024
 CG_STEPS = 3
 # A row whose residual is below this share of its length takes no more steps in this sweep.
 _CG_TOLERANCE = 1e-2
+_WELL_CONDITIONED = 1e-4
 
 
 class _Side:
@@ -72,11 +73,15 @@ class Solver:
         self._items = _Side(transpose(confidence, threads), items, k, threads)
         self._items.gram = _gram(self._items.x, threads)[:k, :k]
 
-    def sweep(self, last: bool = False) -> None:
-        """In the `last` sweep no row stops early, so that the factors agree with a `FoldIn`."""
+    def sweep(self, last: bool = False, brief: bool = False) -> None:
+        """In the `last` sweep no row stops early, so that the factors agree with a `FoldIn`.
+
+        A `brief` one takes a step less, if that leaves two: the next sweep makes up for it.
+        """
         steps, tolerance = exact_stop(self._items.x)
         if not self.exact:
             steps, tolerance = self.cg_steps, tolerance if last else _CG_TOLERANCE
+            steps -= brief and steps > 2
         with serial_blas():
             self._solve(self._customers, self._items, (steps, tolerance))
             self._solve(self._items, self._customers, (steps, tolerance))
@@ -87,9 +92,27 @@ class Solver:
         inverse = _lower_inverse(lower)
         _whiten(fixed.x, inverse, self.threads)
         fixed.basis, side.basis = lower.T @ fixed.basis, inverse @ side.basis
+        fixed.gram = inverse @ fixed.gram @ inverse.T
         lower = _padded_square(lower, dtype)
         gram = side.rows.solve(side.x, fixed.x, lower, stop)[:k, :k]
         side.gram = np.where(np.tri(k, dtype=bool), gram, gram.T).astype(np.float64)
+
+    def balance(self) -> None:
+        """After a sweep, lower the penalty as far as it can go with no score changed.
+
+        X A and Y A⁻ᵀ have the same products for any A, and the least penalty where their Gram
+        matrices are equal. Sweeps alone approach that very slowly.
+        """
+        with serial_blas():
+            values, vectors = np.linalg.eigh(self._customers.gram)
+            if not values[0] > _WELL_CONDITIONED * values[-1]:
+                return
+            root = vectors * values**0.5
+            squares, turn = np.linalg.eigh(root.T @ self._items.gram @ root)
+            if not squares[0] > _WELL_CONDITIONED**2 * squares[-1]:
+                return
+            self._customers.basis = (vectors * values**-0.5) @ turn * squares**0.25
+            self._items.basis = root @ turn * squares**-0.25
 
     def factors(self) -> tuple[np.ndarray, np.ndarray]:
         """The customers' and the items' factors, as new arrays."""

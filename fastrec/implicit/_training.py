@@ -70,11 +70,16 @@ def mean_loss(
 def train(model: AlternatingLeastSquares, confidence: Csr, callback: Callback | None) -> None:
     """Set the model's factors, starting from those it has."""
     iterations = whole_number(model.iterations, "iterations")
+    # Given factors are followed step by step. From a random start, any path to a low loss will do.
+    is_free = model.use_cg and model.user_factors is None and model.item_factors is None
     solver, loss = _solver(model, confidence), None
     watched = callback or model.calculate_training_loss
     for iteration in steps(range(iterations), LABEL):
         started = time.perf_counter()
-        solver.sweep(last=iteration == iterations - 1)
+        last = iteration == iterations - 1
+        solver.sweep(last, brief=is_free and not last)
+        if is_free and not last and (iteration + 1).bit_count() == 1:
+            solver.balance()  # after 1, 2, 4, 8… sweeps does as well as after each
         if not watched:
             continue
         users, items = _publish(model, solver)
@@ -89,7 +94,7 @@ def train(model: AlternatingLeastSquares, confidence: Csr, callback: Callback | 
                 and np.array_equal(np.asarray(model.user_factors), users)
                 and np.array_equal(np.asarray(model.item_factors), items)
             ):
-                solver = _solver(model, confidence)  # go on from the callback's changes
+                solver, is_free = _solver(model, confidence), False  # go on from those changes
     if not (watched and iterations):
         _publish(model, solver)
 

@@ -21,7 +21,7 @@ from fastrec.models.vectors import by_cosine
 from fastrec.models.visits import Visits
 from fastrec.options import OptionError, check_choice, check_flag, check_number, check_whole
 
-_START_SCALE = 0.01
+_START_SCALE = 0.04
 
 
 @dataclass(frozen=True, eq=False)

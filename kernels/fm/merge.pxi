@@ -5,6 +5,10 @@
 cdef enum:
     MAX_SHARDS = 32
 
+# The squared gradients give the curvature of the steepest direction, and damping every direction by
+# that slows the rest. On validation data 0.1 to 0.2 of it learned best, with 2 shards and with 16.
+cdef float CURVATURE_SHARE = 0.125
+
 
 def merge_shards(list shards, size start, size stop):
     """Merge the features from that of the first shard's slot `start` up to that of slot `stop`."""
@@ -55,7 +59,7 @@ cdef inline void combine(const Settings* settings, int32_t feature, float* recor
     its optimum; averaging would slow a rare one. With a = Σ step size × curvature over a shard's
     touches, the change Σ δ (1 + a) / (1 + Σ a) does each where it is right. The squared gradients
     estimate the curvature. A tuple's features correct the same error, and so do a vector's
-    lanes: hence the tuple's length and the trace. Without the trace, 64 factors diverge.
+    lanes: hence the tuple's length and the trace.
     """
     cdef size width = settings.width, s, j
     cdef vec shares[MAX_SHARDS]
@@ -71,7 +75,7 @@ cdef inline void combine(const Settings* settings, int32_t feature, float* recor
         trace = growth * scales
         trace = spread(trace, LINEAR_SUM) + spread(trace, VECTOR_SUM) / splat(settings.per_factor)
         a = muladd(splat(tuple_length), growth, splat(touched[s] * settings.penalty[field]))
-        a = splat(settings.rate[field]) * muladd(a, scales, trace + trace)
+        a = splat(CURVATURE_SHARE * settings.rate[field]) * muladd(a, scales, trace + trace)
         shares[s], weight, all_growth = one + a, weight + a, all_growth + growth
         linear_change = muladd(growth, spread(shares[s], LINEAR_SUM), linear_change)
     for j in range(width // LANES):

@@ -4,13 +4,16 @@
 # Needs: core/arrays, core/lists, search/selection, search/filters.
 
 cdef enum:
-    BLOCK = 16  # columns that share one "touched" flag
-    STRETCH = 64 * BLOCK  # columns whose flags share a cache line
+    QUIET = 4  # a row with under one term for this many columns is read back term by term
+    STRETCH = 1024  # columns of a busy row that are offered and cleared while in cache
     CACHED_ENTRIES = 1 << 21  # a larger matrix comes from memory, so more of a row is prefetched
 
 
-cdef inline void scatter(Span row, float weight, float* sums, uint8_t* touched) noexcept nogil:
-    """sums += weight × row. A row's columns are distinct, so four are read before any is written."""
+cdef inline void scatter(Span row, float weight, float* sums, int32_t* touched) noexcept nogil:
+    """sums += weight × row, and its columns go to any `touched`.
+
+    A row's columns are distinct, so four are read before any is written.
+    """
     cdef size e = 0
     cdef int i
     cdef size column[4]
@@ -21,19 +24,20 @@ cdef inline void scatter(Span row, float weight, float* sums, uint8_t* touched) 
             sum[i] = sums[column[i]] + weight * row.values[e + i]
         for i in range(4):
             sums[column[i]] = sum[i]
-            if touched:
-                touched[column[i] >> 4] = 1
+        if touched:
+            memcpy(touched + e, row.columns + e, 16)
         e += 4
     while e < row.length:
         sums[row.columns[e]] += weight * row.values[e]
         if touched:
-            touched[row.columns[e] >> 4] = 1
+            touched[e] = row.columns[e]
         e += 1
 
 
-cdef inline void add_rows(Span left, Lists right, float* sums, uint8_t* touched) noexcept nogil:
-    cdef size e, line
-    cdef Span ahead
+cdef inline size add_rows(Span left, Lists right, float* sums, int32_t* touched) noexcept nogil:
+    """sums += left × right. Returns the number of terms, whose columns go to any `touched`."""
+    cdef size e, line, terms = 0
+    cdef Span ahead, row
     cdef bint far = right.offsets[right.count] > CACHED_ENTRIES
     for e in range(left.length):
         if e + 8 < left.length:
@@ -49,79 +53,100 @@ cdef inline void add_rows(Span left, Lists right, float* sums, uint8_t* touched)
                     prefetch(ahead.columns + min(16 * line, ahead.length))
                     prefetch(ahead.values + min(16 * line, ahead.length))
         if left.columns[e] != left.dropped:
-            scatter(span_of(right, left.columns[e]), left.values[e], sums, touched)
+            row = span_of(right, left.columns[e])
+            scatter(row, left.values[e], sums, touched + terms if touched else NULL)
+            terms += row.length
+    return terms
 
 
 cdef class Accumulator:
-    """A row of sums and its flags. Both are all zero between calls, so it can be used again."""
+    """A row of sums, and room to read it back. Sums and marks are all zero between calls."""
     cdef Scratch memory
     cdef float* sums
-    cdef uint8_t* touched
+    cdef float* values  # of a quiet row's terms
+    cdef int32_t* touched  # their columns
+    cdef uint64_t* marks  # a bit for each column
+    cdef uint64_t* marked_words  # a bit for each word of those
     cdef readonly size width
 
     def __init__(self, size width):
-        self.width = width
-        cdef size padded = (width + STRETCH - 1) // STRETCH * STRETCH
-        self.memory = Scratch(4 * padded + padded // BLOCK)
-        memset(self.memory.memory, 0, 4 * padded + padded // BLOCK)
+        cdef size padded = width // 4096 * 4096 + 4096, terms = padded // QUIET + 64
+        cdef size n_bytes = 4 * padded + 8 * terms + padded // 8 + padded // 512
+        self.width, self.memory = width, Scratch(n_bytes)
+        memset(self.memory.memory, 0, n_bytes)
         self.sums = <float*>self.memory.memory
-        self.touched = <uint8_t*>(self.sums + padded)
+        self.values = self.sums + padded
+        self.touched = <int32_t*>(self.values + terms)
+        self.marks = <uint64_t*>(self.touched + terms)
+        self.marked_words = self.marks + padded // 64
 
 
-cdef inline void drain(Best* best, float* sums, size column, size vectors, size width,
-                       const float* mask) noexcept nogil:
-    cdef size j
-    if mask:
-        lower_to(sums + column, mask + column, min(vectors * LANES, width - column))
-    offer(best, sums + column, column, vectors, True)
-    for j in range(vectors):
-        store(sums + column + j * LANES, splat(0))
+cdef inline void drain_busy(Best* best, float* sums, size width, const float* mask) noexcept nogil:
+    """Offer every sum, and clear it."""
+    cdef size column = 0, columns
+    while column < width:
+        columns = min(<size>STRETCH, width - column)
+        if mask:
+            lower_to(sums + column, mask + column, columns)
+        offer(best, sums + column, column, whole_vectors(columns) // LANES, True)
+        memset(sums + column, 0, 4 * columns)
+        column += columns
 
 
-cdef inline void drain_touched(Best* best, float* sums, uint8_t* touched, size column, size width,
-                               const float* mask) noexcept nogil:
-    cdef uint64_t words[8]
-    cdef uint64_t flags = 0
-    cdef int i
-    memcpy(words, touched, 64)
-    for i in range(8):
-        flags |= words[i]
-    if not flags:
-        return
-    memset(touched, 0, 64)
-    flags = 0
-    for i in range(8):  # the multiplication gathers eight flags into the top byte
-        flags |= (words[i] * 0x0102040810204080ULL >> 56) << 8 * i
-    while flags:
-        drain(best, sums, column + BLOCK * trailing_zeros(flags), BLOCK // LANES, width, mask)
-        flags &= flags - 1
+cdef inline void drain_quiet(Best* best, Accumulator row, size terms, size width,
+                             const float* mask) noexcept nogil:
+    """The same through the row's terms. Only sums near the top are put in order of columns."""
+    cdef float* sums = row.sums
+    cdef float* values = row.values
+    cdef const int32_t* touched = row.touched
+    cdef size e, j, column, word
+    cdef uint64_t bits, words, one = 1
+    for e in range(terms):  # a column's later terms find 0
+        values[e] = sums[touched[e]]
+        sums[touched[e]] = 0
+    for e in range(terms if mask else 0):
+        values[e] = values[e] if mask[touched[e]] > 0 else 0
+    memset(values + terms, 0, 4 * 64)
+    cdef vec v, floor = splat(rough_threshold(values, whole_vectors(terms) // LANES, best.keep))
+    for e in range(0, terms, 64):
+        bits = 0
+        for j in range(64 // LANES):
+            v = load(values + e + j * LANES)
+            bits |= <uint64_t>(above(v, floor) & ~equal(v, splat(0))) << j * LANES
+        while bits:
+            j, bits = e + trailing_zeros(bits), bits & bits - 1
+            column = touched[j]
+            sums[column] = values[j]
+            row.marks[column >> 6] |= one << (column & 63)
+            row.marked_words[column >> 12] |= one << (column >> 6 & 63)
+    for e in range(width // 4096 + 1):
+        words, row.marked_words[e] = row.marked_words[e], 0
+        while words:
+            word, words = 64 * e + trailing_zeros(words), words & words - 1
+            bits, row.marks[word] = row.marks[word], 0
+            while bits:
+                column, bits = 64 * word + trailing_zeros(bits), bits & bits - 1
+                offer_one(best, sums[column], column)
+                sums[column] = 0
 
 
 cdef size product_row(Lists left, size q, Lists right, Filter filter, bint ranked,
                       Accumulator accumulator, Best best, int32_t* columns,
                       float* values) noexcept nogil:
     """Write the largest non-zero entries of row q of left × right, and return how many."""
-    cdef float* sums = accumulator.sums
-    cdef uint8_t* touched = accumulator.touched
-    cdef size width = right.width, work = 0, e = 0, column
+    cdef size width = right.width, terms = 0, e = 0
     cdef Span row = span_of(left, q)
-    while e < row.length and work * 24 < width:
-        work += span_of(right, row.columns[e]).length
+    while e < row.length and terms * QUIET < width:
+        terms += span_of(right, row.columns[e]).length
         e += 1
-    # A busy row is scanned whole; a quiet one only where it was touched.
-    cdef bint quiet = work * 24 < width
-    if quiet:
-        add_rows(row, right, sums, touched)
+    if terms * QUIET < width:
+        terms = add_rows(row, right, accumulator.sums, accumulator.touched)
+        filter.strike(q, accumulator.sums, 0, width, 0)
+        drain_quiet(&best, accumulator, terms, width, filter.mask)
     else:
-        add_rows(row, right, sums, NULL)
-    filter.strike(q, sums, 0, width, 0)
-    for e in range((width + STRETCH - 1) // STRETCH):
-        column = e * STRETCH
-        if quiet:
-            drain_touched(&best, sums, touched + 64 * e, column, width, filter.mask)
-        else:
-            drain(&best, sums, column, whole_vectors(min(<size>STRETCH, width - column)) // LANES,
-                  width, filter.mask)
+        add_rows(row, right, accumulator.sums, NULL)
+        filter.strike(q, accumulator.sums, 0, width, 0)
+        drain_busy(&best, accumulator.sums, width, filter.mask)
     write_best(&best, ranked, columns, values)
     return best.count
 

@@ -153,6 +153,37 @@ cdef inline void offer(Best* best, const float* scores, size column, size vector
     make_room(best)
 
 
+cdef inline void offer_one(Best* best, float score, size column) noexcept nogil:
+    best.scores[best.count], best.ids[best.count] = score, <int32_t>column
+    best.count += score > best.threshold
+    make_room(best)
+
+
+cdef float rough_threshold(const float* scores, size vectors, size keep) noexcept nogil:
+    """A number that `keep` of the scores are above, and as a rule not many more; or else −∞."""
+    cdef size enough = keep + keep // 4 + 4, j, count
+    cdef vec highest = splat(0), pivot
+    cdef ivec tally
+    cdef int step
+    if vectors * LANES <= enough:
+        return -INFINITY
+    for j in range(vectors):
+        highest = vmax(load(scores + j * LANES), highest)
+    cdef float high = -lowest(splat(0) - highest), low = high / 4096, found = -INFINITY
+    for step in range(8):
+        pivot, tally = splat(between(low, high)), no_tally()
+        for j in range(vectors):
+            tally = tally_above(tally, load(scores + j * LANES), pivot)
+        count = tally_total(tally)
+        if count < keep:
+            high = first_lane(pivot)
+        else:
+            low = found = first_lane(pivot)
+            if count <= enough:
+                break
+    return found
+
+
 cdef void write_best(Best* best, bint ranked, int32_t* ids, float* scores) noexcept nogil:
     """Write the `best.count` winners, in column order or best first."""
     cdef size i, j, gap = 1, n

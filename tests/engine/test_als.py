@@ -93,3 +93,19 @@ def test_the_last_sweep_goes_on_where_others_stop_early():
         x, y = solver.factors()
         errors.append(np.abs(y - references.als_rows(confidence.T, x, 0.1)).max())
     assert errors[1] < errors[0] / 10
+
+
+@pytest.mark.parametrize("rank", [3, 40])
+def test_balancing_keeps_the_scores_and_evens_the_two_sides(rank):
+    """With fewer items than factors there is nothing safe to do."""
+    rng = np.random.default_rng(0)
+    confidence = as_csr(np.float32(rng.random((60, rank)) < 0.3) * 5)
+    solver = als.Solver(confidence, rng.normal(0, 3, (rank, 6)).astype("f4"), regularization=0.5)
+    solver.sweep()
+    before = solver.factors()
+    solver.balance()
+    x, y = solver.factors()
+    np.testing.assert_allclose(x @ y.T, before[0] @ before[1].T, atol=1e-4)
+    if rank > 6:
+        np.testing.assert_allclose(x.T @ x, y.T @ y, atol=1e-3)
+        assert als.loss(confidence, x, y, 0.5) < 0.9 * als.loss(confidence, *before, 0.5)

@@ -87,3 +87,14 @@ def test_one_row_equals_a_batch_of_one(keep):
     batch = products.top_product(row, right, keep, 1, filter, ranked=True)
     columns, values = products.top_of_row(native.Lists(row), right, keep, filter)
     assert (columns.tolist(), values.tolist()) == (batch.columns.tolist(), batch.values.tolist())
+
+
+@pytest.mark.parametrize("keep", [1, 10, 100])
+@pytest.mark.parametrize("spread", [0, 1, 8])
+def test_a_quiet_row_keeps_its_best_however_its_values_spread(keep, spread):
+    """Rows of a few hundred terms in a wide matrix, from all tied to many decades apart."""
+    rng = np.random.default_rng(keep)
+    left = np.float32(rng.random((30, 12)) < 0.3)
+    right = (rng.random((12, 9000)) < 0.02) * 2.0 ** rng.integers(-spread, spread + 1, (12, 9000))
+    result = products.top_product(as_csr(left), as_csr(right), keep, 1)
+    assert_best_entries(result, left @ right, keep, False)

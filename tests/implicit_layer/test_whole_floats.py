@@ -52,3 +52,10 @@ def test_other_floats_are_refused(model, likes, number):
         model.recommend(3, likes[3], N=number)
     with pytest.raises(IndexError, match="items"):
         model.recommend(3, likes[3], items=[number])
+
+
+def test_a_float_count_beyond_the_items_pads_a_batch():
+    model = als.AlternatingLeastSquares()
+    model.user_factors = model.item_factors = np.eye(3)
+    for similar in (model.similar_items, model.similar_users):
+        assert similar([0, 1], N=9.0)[0].shape == (2, 9)

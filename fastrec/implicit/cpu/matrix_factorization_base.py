@@ -158,7 +158,7 @@ class MatrixFactorizationBase(RecommenderBase):
         vectors, rows = _select(self._users.array, "user_factors", userid, "userid")
         vectors = vectors if rows is None else vectors[rows]
         ranked = self._nearest(vectors, self._users, N, "users", filter_users, users)
-        return _lists.shaped(*ranked, is_single(userid), N)
+        return _lists.shaped(*ranked, is_single(userid), whole_number(N, "N"))
 
     def similar_items(
         self,
@@ -175,7 +175,7 @@ class MatrixFactorizationBase(RecommenderBase):
             vectors, rows = _select(self._items.array, "item_factors", itemid, "itemid")
             vectors = vectors if rows is None else vectors[rows]
         ranked = self._nearest(vectors, self._items, N, "items", filter_items, items)
-        return _lists.shaped(*ranked, is_single(itemid), N)
+        return _lists.shaped(*ranked, is_single(itemid), whole_number(N, "N"))
 
     def _nearest(
         self,
