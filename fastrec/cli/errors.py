@@ -50,7 +50,7 @@ class MisuseError(ValueError):
 
 def missing_extra(module: str) -> str:
     if module in _SERVER:
-        return f"{module} is not installed: pip install 'fastrec[serve]'"
+        return f"{module} is not installed: in a clone of fastrec, pip install '.[serve]'"
     return f"{module} is not installed: pip install {module}, or fastrec's {_EXTRAS[module]} extra"
 
 

@@ -5,10 +5,6 @@
 cdef enum:
     MAX_SHARDS = 32
 
-# The squared gradients give the curvature of the steepest direction, and damping every direction by
-# that slows the rest. On validation data 0.1 to 0.2 of it learned best, with 2 shards and with 16.
-cdef float CURVATURE_SHARE = 0.125
-
 
 def merge_shards(list shards, size start, size stop):
     """Merge the features from that of the first shard's slot `start` up to that of slot `stop`."""
@@ -60,11 +56,15 @@ cdef inline void combine(const Settings* settings, int32_t feature, float* recor
     touches, the change Σ δ (1 + a) / (1 + Σ a) does each where it is right. The squared gradients
     estimate the curvature. A tuple's features correct the same error, and so do a vector's
     lanes: hence the tuple's length and the trace.
+
+    That is the curvature of the steepest direction, and to damp by all of it slows the others. With
+    `caution` of it, n shards overshoot by a factor of 2 at most, which still converges.
     """
     cdef size width = settings.width, s, j
     cdef vec shares[MAX_SHARDS]
     cdef vec tail = load(record + width), growth, scales, trace, a, value, change
     cdef vec one = splat(1), weight = one, linear_change = splat(0), all_growth = splat(0)
+    cdef float caution = <float>max(n, 4) / 32
     cdef int field = 0
     while field < settings.fields - 1 and feature >= settings.field_end[field]:
         field += 1
@@ -75,7 +75,7 @@ cdef inline void combine(const Settings* settings, int32_t feature, float* recor
         trace = growth * scales
         trace = spread(trace, LINEAR_SUM) + spread(trace, VECTOR_SUM) / splat(settings.per_factor)
         a = muladd(splat(tuple_length), growth, splat(touched[s] * settings.penalty[field]))
-        a = splat(CURVATURE_SHARE * settings.rate[field]) * muladd(a, scales, trace + trace)
+        a = splat(caution * settings.rate[field]) * muladd(a, scales, trace + trace)
         shares[s], weight, all_growth = one + a, weight + a, all_growth + growth
         linear_change = muladd(growth, spread(shares[s], LINEAR_SUM), linear_change)
     for j in range(width // LANES):

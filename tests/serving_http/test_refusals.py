@@ -146,7 +146,7 @@ def test_a_missing_extra_is_named(monkeypatch, capsys):
     monkeypatch.delattr("fastrec.serving.http", raising=False)
     monkeypatch.setitem(sys.modules, "uvloop", None)
     assert run(["serve", "shop.fastrec"]) == 1
-    assert "fastrec[serve]" in capsys.readouterr().err
+    assert ".[serve]" in capsys.readouterr().err
 
 
 def test_logs_and_metrics_hold_no_customer(server):
