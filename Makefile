@@ -36,9 +36,7 @@ bench: $(VENV)/group-bench
 	-xargs -n 1 $(INSTALL) < benchmarks/peers.txt
 	-PATH="$(abspath $(BIN)):$$PATH" CMAKE_POLICY_VERSION_MINIMUM=3.5 \
 		$(INSTALL) --no-build-isolation xlearn
-	@mkdir -p .benchmarks
-	$(BIN)/python -m pytest benchmarks --size $(SIZE) --benchmark-json .benchmarks/$(SIZE).json
-	$(BIN)/python benchmarks/report.py .benchmarks/$(SIZE).json
+	$(BIN)/python benchmarks/run.py --size $(SIZE)
 
 fuzz: $(VENV)/group-test
 	FASTREC_FUZZ_EXAMPLES=$(EXAMPLES) $(BIN)/python $(PYTEST) $(or $(TESTS),tests/fuzz)

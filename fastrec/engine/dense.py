@@ -96,6 +96,12 @@ def row_norms(vectors: np.ndarray, threads: int | None) -> np.ndarray:
     return norms
 
 
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    """Each row scaled to length 1. A row of zeros stays so."""
+    vectors = vectors.astype(np.result_type(vectors, np.float32), copy=False)
+    return vectors / np.sqrt(np.vecdot(vectors, vectors, keepdims=True) + 1e-30)
+
+
 def absolute_sums(vectors: np.ndarray, threads: int | None, most: int = 12_000) -> np.ndarray:
     """Σ_i |v_i · v_j| for each j. Beyond `most` vectors, the sum is estimated from that many,
     spaced evenly by cumulative length, so that the cost stays linear."""

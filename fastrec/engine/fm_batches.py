@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastrec._kernels import native
-from fastrec.engine.sparse import Csr, members_of, take_rows
+from fastrec.engine.sparse import Csr, members_of, offsets_from, take_rows
 from fastrec.engine.threads import cut, run
 
 BATCH_TUPLES = 65_536
@@ -73,14 +73,25 @@ def deal(
     members = _members(tuples, counts, count, seed, threads)
     seeds = np.random.default_rng([seed, 1]).integers(2**63, size=count).tolist()
 
+    lists = native.Lists(tuples)
+    rows_of = np.split(members.columns, members.offsets[1:-1])
+
+    def shuffle(batch: int, _: int) -> np.ndarray:
+        window = min(len(rows_of[batch]) // _GROUPS + 1, _LONGEST_WINDOW)
+        return native.shuffle_rows(lists, rows_of[batch], window, seeds[batch])
+
+    offsets_of = run(shuffle, range(count + 1), threads)
+    starts = offsets_from([offsets[-1] for offsets in offsets_of])
+    # Arrays for all the batches at once are large enough to get huge pages.
+    columns, values = np.empty_like(tuples.columns), np.empty_like(tuples.values)
+
     def copy(batch: int, after: int) -> native.Batch:
-        rows = members.columns[members.offsets[batch] : members.offsets[after]]
-        window = min(len(rows) // _GROUPS + 1, _LONGEST_WINDOW)
-        offsets = native.shuffle_rows(native.Lists(tuples), rows, window, seeds[batch])
-        entries = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32)
-        native.copy_lists(native.Lists(tuples, rows), 0, len(rows), offsets, *entries)
-        own_weights = None if weights is None else weights.take(rows)
-        return native.Batch(Csr(offsets, *entries, tuples.width), labels.take(rows), own_weights)
+        rows, own = rows_of[batch], slice(starts[batch], starts[after])
+        copied = Csr(offsets_of[batch], columns[own], values[own], tuples.width)
+        native.copy_lists(native.Lists(tuples, rows), 0, len(rows), *copied[:3])
+        return native.Batch(
+            copied, labels.take(rows), None if weights is None else weights.take(rows)
+        )
 
     return run(copy, range(count + 1), threads)
 

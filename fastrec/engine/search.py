@@ -10,7 +10,7 @@ import numpy as np
 from fastrec._kernels import native
 from fastrec.engine import ranking
 from fastrec.engine.blas import serial_blas
-from fastrec.engine.dense import row_norms
+from fastrec.engine.dense import row_norms, unit_rows
 from fastrec.engine.index import ItemIndex
 from fastrec.engine.sparse import Csr
 from fastrec.engine.threads import cut, run
@@ -65,7 +65,7 @@ class ItemVectors:
         elif count <= _FEW_QUERIES or count * vectors.size <= _SMALL_WORK or not n:
             ranked = self._for_few(queries if rows is None else queries[rows], n, filter, threads)
         else:
-            job = ranking.product_job(queries, self._pack(threads), rows)
+            job = ranking.product_job(queries, self._pack(), rows)
             ranked = ranking.top_n(job, n, filter, threads)
         if vectors.itemsize == 8:
             return self._in_double(ranked[0], queries if rows is None else queries[rows], threads)
@@ -84,10 +84,8 @@ class ItemVectors:
         row_ns = 2000 + index.vectors.size / 200
         return ranking.Job(part, cut(count, row_ns, multiple=48) if count > 1 else [0, 1], width)
 
-    def _pack(self, threads: int | None) -> native.Panels:
-        vectors = self.vectors
-        if self.cosine:
-            vectors = vectors / row_norms(vectors, threads)[:, None]
+    def _pack(self) -> native.Panels:
+        vectors = unit_rows(self.vectors) if self.cosine else self.vectors
         return native.Panels(np.require(vectors, _FLOAT32, "A"))
 
     def _for_few(

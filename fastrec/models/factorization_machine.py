@@ -372,9 +372,10 @@ class FactorizationMachineRegressor(RegressorMixin, _Estimator):
 def _two_classes(labels: np.ndarray) -> np.ndarray:
     """The labels' two values, in order. Any others are only sorted to word the refusal."""
     assert_all_finite(labels, input_name="y")
-    others = labels[labels != labels[0]]
-    if len(others) and (others == others[0]).all():
-        return np.unique(np.concatenate([labels[:1], others[:1]]))
+    is_other = labels != labels[0]
+    classes = np.unique(labels[[0, is_other.argmax()]])
+    if len(classes) == 2 and np.array_equal(is_other, labels == labels[is_other.argmax()]):
+        return classes
     check_classification_targets(labels)
     count = len(np.unique(labels))
     raise ValueError(

@@ -79,6 +79,9 @@ OP lane total(vec v) {
 #endif
 }
 
+/* The same address, unknown to the compiler. It would otherwise keep what it has loaded from there,
+   and for lack of registers keep it on the stack. */
+OP const lane *afresh(const lane *address) { __asm__ volatile("" : "+r"(address)); return address; }
 OP lane first_lane(vec v) { return v[0]; }
 OP uint64_t high_product(uint64_t a, uint64_t b) { return (unsigned __int128)a * b >> 64; }
 

@@ -24,6 +24,7 @@ cdef extern from "simd.h" nogil:
     vec splat(real x)
     vec muladd(vec a, vec b, vec c)
     real total(vec v)
+    const real* afresh(const real* address)
     real first_lane(vec v)
     uint64_t high_product(uint64_t a, uint64_t b)
     four load_four(const real* source)

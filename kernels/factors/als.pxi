@@ -57,6 +57,8 @@ cdef inline real entries_pass(const Problem* problem, size start, size stop, con
         present = load_four(&EDGE[4 - min(stop - e, 4)])
         wanted = positive_part(c * present)
         extra = wanted + wanted - (c + one) * present
+        if vectors > TILE_VECTORS:
+            p = afresh(p)
         for i in range(4):
             dots[i] = load(p) * load(y[i])
         for j in range(1, vectors):
@@ -70,6 +72,8 @@ cdef inline real entries_pass(const Problem* problem, size start, size stop, con
             scores = wanted - extra * scores if kind == RESIDUAL else extra * scores
             dots[0], dots[1] = spread(scores, 0), spread(scores, 1)
             dots[2], dots[3] = spread(scores, 2), spread(scores, 3)
+            for i in range(4 if vectors > TILE_VECTORS else 0):
+                y[i] = afresh(y[i])
             for j in range(vectors):
                 v = sums[j]
                 for i in range(4):
@@ -144,7 +148,7 @@ cdef inline void solve_group(const Problem* problem, const int64_t* offsets, siz
 
 cdef void solve_block(const Problem* problem, const int64_t* offsets, size rows, real* x,
                       real* work, int steps, real tolerance) noexcept nogil:
-    cdef vec sums[8]
+    cdef vec sums[13]
     cdef size vectors = problem.width // LANES, n
     while rows:
         n = 1
@@ -163,6 +167,8 @@ cdef void solve_block(const Problem* problem, const int64_t* offsets, size rows,
             solve_group(problem, offsets, n, x, work, sums, 7, steps, tolerance)
         elif vectors == 8:
             solve_group(problem, offsets, n, x, work, sums, 8, steps, tolerance)
+        elif vectors == 13:  # 100 factors on AVX2
+            solve_group(problem, offsets, n, x, work, sums, 13, steps, tolerance)
         else:
             solve_group(problem, offsets, n, x, work, <vec*>(work + 3 * ALS_GROUP * problem.width),
                         vectors, steps, tolerance)

@@ -7,7 +7,7 @@
 
 cdef enum:
     TRIPLES_AT_ONCE = 1024  # drawn together, so that their rows can be prefetched
-    TRIPLES_AHEAD = 8
+    TRIPLES_AHEAD = 12
 
 cdef struct Triple:
     float* customer
@@ -42,25 +42,27 @@ cdef inline size step_triples(const Triple* triples, size count, size width,
     """Score four triples, and then step each. Returns how many were already in the right order."""
     cdef vec margins[4]
     cdef float misses[LANES]
-    cdef vec x, liked, other, pull, kept = splat(1 - rate * penalty)
+    cdef vec x, liked, other, pull, kept = splat(<float>1 - rate * penalty)
     cdef size first, j, right = 0
-    cdef Triple triple
+    cdef Triple scored[4]
+    cdef Triple triple, ahead
     cdef int i
     for first in range(0, count, 4):
         for i in range(4):
-            triple = triples[min(first + i + TRIPLES_AHEAD, count - 1)]
-            prefetch_row(triple.customer, width)
-            prefetch_row(triple.liked, width)
-            prefetch_row(triple.other, width)
-            triple, margins[i] = triples[min(first + i, count - 1)], splat(0)
-            for j in range(width // LANES):
-                other = load(triple.other + j * LANES) - load(triple.liked + j * LANES)
-                margins[i] = muladd(load(triple.customer + j * LANES), other, margins[i])
+            scored[i], margins[i] = triples[min(first + i, count - 1)], splat(0)
+        for j in range(width // LANES):
+            for i in range(4):
+                other = load(scored[i].other + j * LANES) - load(scored[i].liked + j * LANES)
+                margins[i] = muladd(load(scored[i].customer + j * LANES), other, margins[i])
         store(misses, logistic(totals(margins)))
         for i in range(min(4, count - first)):
             triple, pull = triples[first + i], splat(rate * misses[i])
-            right += misses[i] < 0.5
+            right += misses[i] < <float>0.5
+            ahead = triples[min(first + i + TRIPLES_AHEAD, count - 1)]
             for j in range(width // LANES):
+                prefetch(ahead.customer + j * LANES)
+                prefetch(ahead.liked + j * LANES)
+                prefetch(ahead.other + j * LANES)
                 x = load(triple.customer + j * LANES)
                 liked, other = load(triple.liked + j * LANES), load(triple.other + j * LANES)
                 store(triple.liked + j * LANES, muladd(pull, x, kept * liked))
@@ -82,22 +84,25 @@ def bpr_block(const int32_t[::1] customers, const int32_t[::1] items, const int3
     """
     cdef Triple triples[TRIPLES_AT_ONCE]
     cdef size count = items.shape[0], width = customer_rates.shape[0]
-    cdef size e, end = 0, drawn = 0, right = 0, skipped = 0
-    cdef int32_t other
-    cdef bint is_bought
+    cdef size window = min(pool.shape[0], <size>TRIPLES_AT_ONCE)
+    cdef size first = 0, last, e, end = 0, start, at, kept, right = 0, skipped = 0
     cdef Span bought = Span(NULL, NULL, 0, -1)
+    cdef int32_t other
     with nogil:
-        for e in range(count):
-            if e == end:
-                while end < count and customers[end] == customers[e]:
-                    end += 1
-                bought = Span(&items[e], NULL, end - e, -1)
-            other = pool[random_below(&seed, pool.shape[0])]
-            is_bought = place_in(bought, other) >= 0 if verify else other == items[e]
-            triples[drawn] = Triple(&customer_factors[customers[e], 0], &item_factors[items[e], 0],
-                                    &item_factors[other, 0])
-            drawn, skipped = drawn + (not is_bought), skipped + (is_bought & verify)
-            if drawn == TRIPLES_AT_ONCE or e == count - 1:
-                right += step_triples(triples, drawn, width, &customer_rates[0], rate, penalty)
-                drawn = 0
+        while first < count:
+            last, kept = min(first + TRIPLES_AT_ONCE, count), 0
+            # Draws from a random window of the pool are as fair, and miss the cache far less.
+            start = random_below(&seed, pool.shape[0])
+            for e in range(first, last):
+                if e == end:
+                    while end < count and customers[end] == customers[e]:
+                        end += 1
+                    bought = Span(&items[e], NULL, end - e, -1)
+                at = start + random_below(&seed, window)
+                other = pool[at - pool.shape[0] * (at >= pool.shape[0])]
+                triples[kept] = Triple(&customer_factors[customers[e], 0],
+                                       &item_factors[items[e], 0], &item_factors[other, 0])
+                kept += place_in(bought, other) < 0 if verify else other != items[e]
+            right += step_triples(triples, kept, width, &customer_rates[0], rate, penalty)
+            skipped, first = skipped + verify * (last - first - kept), last
     return right, skipped

@@ -133,7 +133,7 @@ cdef inline void score_targets(BasketShard shard, size q, size most, ScoredRow* 
     cdef const float* records = <float*>shard.records.memory
     cdef const float* target
     cdef Associations switches = shard.switches
-    cdef Features features = features_of(shard.batch.tuples, q)
+    cdef Features features = features_of(shard.batch.tuples, q, 1)
     cdef size first = features.slots[0] < shard.settings.field_end[CUSTOMER], after = first, t
     while after < features.count and features.slots[after] < shard.settings.field_end[TARGET]:
         after += 1

@@ -40,14 +40,15 @@ cdef class Machine:
         with nogil:
             for q in range(start, stop):
                 out[q] = score_tuple(&self.records[0, 0], self.settings.width,
-                                     self.records.shape[0] - 1, features_of(tuples, q), 0,
+                                     self.records.shape[0] - 1, features_of(tuples, q, 0), 0,
                                      <float*>sums.memory).score
 
 
-cdef inline Features features_of(Lists tuples, size q) noexcept nogil:
+cdef inline Features features_of(Lists tuples, size q, size tuples_ahead) noexcept nogil:
+    """A step prefetches the records of about so many tuples on."""
     cdef size start = tuples.offsets[q], stop = tuples.offsets[q + 1]
     return Features(tuples.columns + start, tuples.values + start, stop - start,
-                    min(<size>FEATURES_AHEAD, tuples.offsets[tuples.count] - stop))
+                    min(tuples_ahead * (stop - start) + 12, tuples.offsets[tuples.count] - stop))
 
 
 cdef inline Scoring score_tuple(const float* records, size width, size bias, Features features,
@@ -55,7 +56,7 @@ cdef inline Scoring score_tuple(const float* records, size width, size bias, Fea
     """F = bias + Σ w x + ½ (‖s‖² − Σ ‖x v‖²). Leaves s = Σ x v in `sums`."""
     cdef Totals added = add_up(records, width, features, sums)
     cdef vec length = lane_products(sums, sums, width)
-    cdef float share = <float>1 / max(features.count, 1)
+    cdef float share = <float>1 / <float>max(features.count, 1)
     cdef float score = total(muladd(splat(0.5), length - added.squares, added.linear))
-    cdef float others = total(muladd(splat(1 - 2 * share), length, splat(share) * added.squares))
+    cdef float others = total(muladd(splat(<float>1 - share - share), length, splat(share) * added.squares))
     return Scoring(score + records[(width + LANES) * bias + width], fabsf(others) * per_factor)

@@ -8,7 +8,6 @@ cdef enum:
     LINEAR_WEIGHT = 0
     LINEAR_SUM = 1
     VECTOR_SUM = 2
-    FEATURES_AHEAD = 24  # how far ahead records are prefetched
 
 cdef float[8] ONE_AT_THREE = [0, 0, 0, 1, 0, 0, 0, 0]
 
@@ -38,12 +37,12 @@ cdef inline vec tail_lane(int place) noexcept nogil:
     return load_four(&ONE_AT_THREE[3 - place])
 
 
-cdef inline vec add_lanes(const float* records, size width, Features features, size first,
-                          int vectors, float* sums) noexcept nogil:
+cdef inline void add_lanes(const float* records, size width, Features features, size first,
+                           int vectors, float* sums, Totals* added) noexcept nogil:
     """The part of `add_up` in a few vectors from lane `first` on, whose sums stay in registers."""
     cdef vec sum[8]
     cdef vec squares[4]
-    cdef vec x, v
+    cdef vec x, v, linear = splat(0)
     cdef const float* record
     cdef size e
     cdef int j
@@ -54,33 +53,31 @@ cdef inline vec add_lanes(const float* records, size width, Features features, s
         for j in range(vectors):
             v = x * load(record + j * LANES)
             sum[j], squares[j % 4] = sum[j] + v, muladd(v, v, squares[j % 4])
+        linear = muladd(x, load(record + width - first), linear)
     for j in range(vectors):
         store(sums + first + j * LANES, sum[j])
-    for j in range(1, min(vectors, 4)):
-        squares[0] = squares[0] + squares[j]
-    return squares[0]
+    for j in range(min(vectors, 4)):
+        added.squares = added.squares + squares[j]
+    added.linear = linear * (tail_lane(LINEAR_WEIGHT) * splat(4.0 / LANES))
 
 
 cdef inline Totals add_up(const float* records, size width, Features features,
                           float* sums) noexcept nogil:
     """Write Σ x v to `sums`."""
-    cdef vec squares = splat(0), linear = splat(0)
-    cdef size lane = 0, e
+    cdef Totals added = Totals(splat(0), splat(0))
+    cdef size lane = 0
     while lane + 8 * LANES <= width:
-        squares = squares + add_lanes(records, width, features, lane, 8, sums)
+        add_lanes(records, width, features, lane, 8, sums, &added)
         lane += 8 * LANES
     if lane + 4 * LANES <= width:
-        squares = squares + add_lanes(records, width, features, lane, 4, sums)
+        add_lanes(records, width, features, lane, 4, sums, &added)
         lane += 4 * LANES
     if lane + 2 * LANES <= width:
-        squares = squares + add_lanes(records, width, features, lane, 2, sums)
+        add_lanes(records, width, features, lane, 2, sums, &added)
         lane += 2 * LANES
     if lane < width:
-        squares = squares + add_lanes(records, width, features, lane, 1, sums)
-    for e in range(features.count):
-        linear = muladd(splat(features.values[e]),
-                        load(records + (width + LANES) * features.slots[e] + width), linear)
-    return Totals(squares, linear * tail_lane(LINEAR_WEIGHT) * splat(4.0 / LANES))
+        add_lanes(records, width, features, lane, 1, sums, &added)
+    return added
 
 
 cdef inline Step step_of(float rate, float penalty, float slope, float own,
@@ -109,15 +106,19 @@ cdef inline vec step_tail(float* tail, vec x, const Step* step) noexcept nogil:
 cdef inline void step_features(float* records, size width, Features features, const Step* step,
                                const float* partner, float multiple) noexcept nogil:
     """`partner` times `multiple` is −rate × the partner of `step_of`."""
-    cdef vec x, scale, kept, pull
+    cdef vec x, v, scale, own, kept, pull, first_pull = splat(multiple) * load(partner)
     cdef float* record
     cdef size e, j
     for e in range(features.count):
         x, record = splat(features.values[e]), records + (width + LANES) * features.slots[e]
         prefetch_row(records + (width + LANES) * features.slots[e + features.ahead], width + LANES)
         scale = step_tail(record + width, x, step)
-        kept = muladd(scale, muladd(x * x, step.own_pull, step.decay), splat(1))
-        pull = scale * (x * splat(multiple))
+        own = muladd(x * x, step.own_pull, step.decay)
+        if width == LANES:  # the same, with less to wait for
+            v = load(record)
+            store(record, muladd(scale, muladd(own, v, x * first_pull), v))
+            continue
+        kept, pull = muladd(scale, own, splat(1)), scale * (x * splat(multiple))
         for j in range(width // LANES):
             store(record + j * LANES,
                   muladd(pull, load(partner + j * LANES), kept * load(record + j * LANES)))

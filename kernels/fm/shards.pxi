@@ -84,7 +84,7 @@ cdef inline double descend_plain(PlainShard shard, size width) noexcept nogil:
         weights = &shard.batch.weights[0]
     for q in range(count + 1):
         if q < count:
-            scoring = score_tuple(records, width, bias, features_of(shard.batch.tuples, q),
+            scoring = score_tuple(records, width, bias, features_of(shard.batch.tuples, q, 0),
                                   shard.settings.per_factor, sums + (q & 1) * width)
             next_weight = weights[q] if weights else <float>1
             if shard.squared:
@@ -96,7 +96,7 @@ cdef inline double descend_plain(PlainShard shard, size width) noexcept nogil:
                 wrong += next_weight * shortfall(labels[q] * scoring.score)
         if q:
             step = step_of(rate, penalty * weight, slope, slope, slope * slope * mean_square)
-            step_features(records, width, features_of(shard.batch.tuples, q - 1), &step,
+            step_features(records, width, features_of(shard.batch.tuples, q - 1, 2), &step,
                           sums + (~q & 1) * width, -rate * slope)
             step_bias(records + (width + LANES) * bias + width, rate, slope)
         slope, mean_square, weight = next_slope, scoring.mean_square, next_weight

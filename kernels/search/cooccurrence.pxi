@@ -8,30 +8,44 @@ cdef enum:
     STRETCH = 1024  # columns of a busy row that are offered and cleared while in cache
     CACHED_ENTRIES = 1 << 21  # a larger matrix comes from memory, so more of a row is prefetched
 
+cdef float[7] LAST_OF_FOUR = [0, 0, 0, 1, 1, 1, 1]
 
-cdef inline void scatter(Span row, float weight, float* sums, int32_t* touched) noexcept nogil:
-    """sums += weight × row, and its columns go to any `touched`.
 
-    A row's columns are distinct, so four are read before any is written.
-    """
-    cdef size e = 0
-    cdef int i
+cdef inline void scatter_four(Span row, size e, const float* weights, float* sums,
+                              int32_t* touched) noexcept nogil:
+    """A row's columns are distinct, so four are read before any is written."""
     cdef size column[4]
     cdef float sum[4]
-    while e + 4 <= row.length:
-        for i in range(4):
-            column[i] = <unsigned>row.columns[e + i]
-            sum[i] = sums[column[i]] + weight * row.values[e + i]
-        for i in range(4):
-            sums[column[i]] = sum[i]
-        if touched:
-            memcpy(touched + e, row.columns + e, 16)
+    cdef int i
+    for i in range(4):
+        column[i] = <unsigned>row.columns[e + i]
+        sum[i] = sums[column[i]] + weights[i] * row.values[e + i]
+    for i in range(4):
+        sums[column[i]] = sum[i]
+    if touched:
+        memcpy(touched + e, row.columns + e, 16)
+
+
+cdef inline void scatter(Span row, float weight, float* sums, int32_t* touched) noexcept nogil:
+    """sums += weight × row, and its columns go to any `touched`."""
+    cdef float weights[4]
+    cdef size e = 0
+    cdef int i
+    if row.length < 4:
+        for e in range(row.length):
+            sums[row.columns[e]] += weight * row.values[e]
+            if touched:
+                touched[e] = row.columns[e]
+        return
+    for i in range(4):
+        weights[i] = weight
+    while e + 4 < row.length:
+        scatter_four(row, e, weights, sums, touched)
         e += 4
-    while e < row.length:
-        sums[row.columns[e]] += weight * row.values[e]
-        if touched:
-            touched[e] = row.columns[e]
-        e += 1
+    # The last four overlap those before, with no weight there: a second loop would be mispredicted.
+    for i in range(4):
+        weights[i] = weight * LAST_OF_FOUR[row.length - e - 1 + i]
+    scatter_four(row, row.length - 4, weights, sums, touched)
 
 
 cdef inline size add_rows(Span left, Lists right, float* sums, int32_t* touched) noexcept nogil:

@@ -10,6 +10,7 @@
 
 cdef enum:
     SEARCHED_TOGETHER = 48  # queries
+    LARGE_PRIME = 2147483647
     ITEMS_A_PLACE = 32  # longer lists than one item in this many are better found without codes
 
 ITEMS_FOR_A_PLACE = ITEMS_A_PLACE
@@ -18,13 +19,15 @@ cdef struct Search:
     # One query's.
     QueryCode code
     const float* vector
-    float length
+    float per_score  # turns a score into a product of codes, times the length of the item's vector
+    float bar  # in those units, what an item must pass to contend
     float margin  # allows for the rounding of two ways to add up a product
     float* best  # a heap of the highest products so far, lowest on top
     uint64_t* excluded  # a bit for each item
     uint64_t* contenders
 
 
+@cython.final
 cdef class Indexed(Scores):
     """`scores`, which are the products of `vectors` with the items of `codes`, found quickly.
 
@@ -95,30 +98,36 @@ cdef class Indexed(Scores):
         cdef Search* busy[SEARCHED_TOGETHER]
         cdef const QueryCode* codes[SEARCHED_TOGETHER]
         cdef int16_t products[TILE_ROWS * CODE_BLOCK]
-        cdef size count = 0, place = 0, places, q, i, rows
+        cdef size blocks = (self.width - 1) // CODE_BLOCK + 1, count = 0, step, place, places, q, i, rows
         self.first, self.searched = first, min(<size>SEARCHED_TOGETHER, self.count - first)
         for q in range(self.searched):
             busy[count] = &self.searches[q]
             count += self.begin(busy[count], first + q, filter, filter_query + q)
-        while count and place < self.width:
+        for step in range(blocks):
+            # Cosines cannot stop early, and the bar rises sooner if their blocks are shuffled.
+            place = CODE_BLOCK * (step * <size>LARGE_PRIME % blocks if self.cosine else step)
             places, q = min(<size>CODE_BLOCK, self.width - place), 0
             for i in range(count):
                 busy[q], codes[q] = busy[i], &busy[i].code
-                q += needed_cosine(self, busy[i], place, self.width - 1) <= 1
+                q += busy[i].bar <= busy[i].code.unit * self.length_at(place)
             count, q = q, 0
+            if not count:
+                break
             while q < count:
                 rows = min(<size>TILE_ROWS, count - q)
                 self.codes.multiply(codes + q, rows, place, places, products)
                 for i in range(rows):
                     self.sift(busy[q + i], products + i * CODE_BLOCK, place, places, filter.mask)
                 q += rows
-            place += places
+
+    cdef inline float length_at(self, size place) noexcept nogil:
+        return <float>1 if self.cosine else self.codes.lengths[place]
 
     cdef bint begin(self, Search* search, size query, Filter filter,
                     size filter_query) noexcept nogil:
         """Set up a query's search, and say whether it needs the scan."""
         cdef float* row = <float*>self.listed.memory
-        cdef float longest = 1 if self.cosine else self.codes.lengths[0]
+        cdef float length
         cdef double squares = 0
         cdef size d, wanted
         search.vector = self.vectors + query * self.depth
@@ -130,10 +139,11 @@ cdef class Indexed(Scores):
         for d in range(self.depth):
             row[d] = search.vector[d]
             squares += <double>row[d] * row[d]
-        search.length = <float>sqrt(squares)
-        search.margin = search.length * longest * <float>5e-7 * (self.depth + 4)
-        if 1e-15 < search.length < 1e15:
-            search.code = self.codes.query_code(row, search.length, <int32_t*>search.best + self.keep)
+        length, search.bar = <float>sqrt(squares), -INFINITY
+        search.margin = length * self.length_at(0) * <float>5e-7 * (self.depth + 4)
+        if 1e-15 < length < 1e15:
+            search.code = self.codes.query_code(row, length, <int32_t*>search.best + self.keep)
+            search.per_score = search.code.unit / length
             return True
         # Every item ties for a vector of zeros. For one too short or long to code, all contend.
         wanted = self.keep if squares == 0 else self.width
@@ -146,44 +156,36 @@ cdef class Indexed(Scores):
     cdef void sift(self, Search* search, const int16_t* products, size first, size places,
                    const float* mask) noexcept nogil:
         """Follow up those products of a block that could reach the query's list."""
-        cdef size last = first + places - 1, j = 0, place, item
-        cdef svec limit = splat_short(limit_of(self, search, first, last))
+        cdef size j = 0, count = 0, place, item
+        cdef float least = search.bar / self.length_at(first + (places - 1) * (search.bar < 0))
+        cdef svec limit = splat_short(<int>max(min(least - search.code.slack, <float>32767),
+                                               <float>-32768))
+        cdef uint8_t found[CODE_BLOCK]
         cdef uint64_t bits
         cdef float score
         while j < places:
             bits = shorts_above(load_shorts(products + j), limit)
-            if bits:
-                while bits:
-                    place, bits = first + j + trailing_zeros(bits) // 2, bits & bits - 1
-                    if place > last or products[place - first] <= limit_of(self, search, place, place):
-                        continue
-                    item = self.codes.order[place]
-                    if is_allowed(search, item, mask):
-                        score = quick_product(self, search, item)
-                        if score >= search.best[0] - search.margin:
-                            search.contenders[item // 64] |= <uint64_t>1 << item % 64
-                            push_if_higher(search.best, self.keep, score)
-                limit = splat_short(limit_of(self, search, first + j, last))
+            while bits:
+                found[count], bits = <uint8_t>(j + trailing_zeros(bits) // 2), bits & bits - 1
+                count += found[count] < places
             j += 2 * LANES
+        for j in range(count if first else 0):  # most of the first block is never read
+            prefetch_row(&self.codes.vectors[self.codes.order[first + found[j]], 0], self.depth)
+        for j in range(count):
+            place = first + found[j]
+            if (products[found[j]] + search.code.slack) * self.length_at(place) < search.bar:
+                continue
+            item = self.codes.order[place]
+            if is_allowed(search, item, mask):
+                score = quick_product(self, search, item)
+                if score >= search.best[0] - search.margin:
+                    search.contenders[item // 64] |= <uint64_t>1 << item % 64
+                    push_if_higher(search.best, self.keep, score)
+                    search.bar = (search.best[0] - search.margin - search.margin) * search.per_score
 
 
 cdef inline bint is_allowed(const Search* search, size item, const float* mask) noexcept nogil:
     return not (search.excluded[item // 64] >> item % 64 & 1 or (mask and mask[item] < 0))
-
-
-cdef inline float needed_cosine(Indexed index, const Search* search, size longest,
-                                size shortest) noexcept nogil:
-    """The least cosine with which an item between two places could reach a query's list."""
-    cdef float needed = (search.best[0] - 2 * search.margin) / search.length
-    return needed if index.cosine else (
-        needed / index.codes.lengths[longest if needed > 0 else shortest])
-
-
-cdef inline int limit_of(Indexed index, const Search* search, size longest,
-                         size shortest) noexcept nogil:
-    """The same as a product of codes, which such an item must exceed."""
-    cdef float limit = needed_cosine(index, search, longest, shortest) * search.code.unit
-    return <int>max(min(limit - search.code.slack, <float>32767), <float>-32768)
 
 
 cdef inline float quick_product(Indexed index, const Search* search, size item) noexcept nogil:

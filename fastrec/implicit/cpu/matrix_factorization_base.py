@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastrec.engine.dense import row_norms
+from fastrec.engine.dense import row_norms, unit_rows
 from fastrec.engine.search import ItemVectors, Ranked, item_mask
 from fastrec.implicit import _lists
 from fastrec.implicit._arguments import (
@@ -189,7 +189,7 @@ class MatrixFactorizationBase(RecommenderBase):
         """The top n by cosine."""
         n, threads = whole_number(n, "N"), threads_of(self.num_threads)
         factors = factor_array(held.array, f"{side[:-1]}_factors")
-        vectors = vectors / row_norms(vectors, threads)[:, None]
+        vectors = unit_rows(vectors)
         if chosen is not None:
             among = candidates(chosen, left_out, side, len(factors))
             return _lists.top_among(among, ItemVectors(factors, True), vectors, n, None, threads)
