@@ -20,7 +20,6 @@ from fastrec.engine import cluster, connection, products, progress
 from fastrec.engine.connection import private_environment
 from fastrec.serving import batches
 
-# Ray keeps to loopback only if it is first imported inside `private_environment`.
 pytestmark = pytest.mark.skipif(find_spec("ray") is None, reason="Ray is not installed")
 
 SHOP = fr.datasets.synthetic(customers=8000, items=1500, lines=150_000, guests=0.05)
@@ -227,3 +226,17 @@ def test_ray_is_not_imported_unless_asked_for():
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "fastrec.engine.cluster" in modules
     assert "ray" not in modules
+
+
+def test_a_private_ray_keeps_to_loopback_though_the_program_imported_ray_first():
+    """No cluster is started, so that a failure opens no port."""
+    program = """
+from ray._private import ray_constants, services
+from fastrec.engine.connection import private_environment
+before = ray_constants.ENABLE_RAY_CLUSTER
+with private_environment():
+    assert not ray_constants.ENABLE_RAY_CLUSTER
+    assert services.get_node_ip_address() == "127.0.0.1"
+assert ray_constants.ENABLE_RAY_CLUSTER == before
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

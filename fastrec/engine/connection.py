@@ -83,9 +83,14 @@ def private_environment() -> Iterator[None]:
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         }
+        # Ray reads the last setting when it is imported, which the program may have done already.
+        constants = sys.modules.get("ray._private.ray_constants")
+        loopback = (
+            patch.object(constants, "ENABLE_RAY_CLUSTER", False) if constants else nullcontext()
+        )
         _forget_token()
         try:
-            with patch.dict(os.environ, settings):
+            with patch.dict(os.environ, settings), loopback:
                 yield
         finally:
             _forget_token()
