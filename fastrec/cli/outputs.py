@@ -30,18 +30,18 @@ def check_output(path: Path | None, inputs: Iterable[Path | None]) -> None:
         return
     if (target := path.expanduser()).is_file():
         for source in filter(None, inputs):
-            if any(each.exists() and each.samefile(target) for each in _files_of(source)):
+            if any(each.exists() and each.samefile(target) for each in _input_files(source)):
                 raise MisuseError(f"{path} is one of the inputs: write to another path")
     with suppress(_OnlyTryingError), atomic_write(path):
         raise _OnlyTryingError
 
 
-def _files_of(source: Path) -> list[Path]:
+def _input_files(source: Path) -> list[Path]:
     if source.is_file():
         return [source]
-    from fastrec.data.reading.sources import paths_of
+    from fastrec.data.reading.paths import files_of
 
-    return paths_of(source)
+    return files_of(source)[0]
 
 
 def check_folder(folder: Path | None, inputs: Iterable[Path | None]) -> None:

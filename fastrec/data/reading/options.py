@@ -4,22 +4,25 @@ import codecs
 import datetime
 from collections.abc import Iterable, Sequence
 from os import PathLike
-from typing import Literal, Protocol, TypedDict
+from typing import Literal, Protocol, TypedDict, runtime_checkable
 
 from fastrec.data.ids import Id
 from fastrec.options import OptionError, check_choice, check_flag
 
 
+@runtime_checkable
 class ArrowStream(Protocol):
     """An Arrow table, a polars frame, or the like."""
 
     def __arrow_c_stream__(self) -> object: ...
 
 
+@runtime_checkable
 class LazyFrame(Protocol):
     def collect(self) -> ArrowStream: ...
 
 
+@runtime_checkable
 class Cursor(Protocol):
     """A database's cursor, or SQLAlchemy's result."""
 

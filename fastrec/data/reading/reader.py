@@ -45,7 +45,7 @@ def read(source: Source, **options: Unpack[Options]) -> Baskets:
         - A pandas or polars frame, a lazy polars frame, an Arrow table or anything else that
           gives an Arrow stream, a dict of columns, or a 2-D array.
         - A database cursor after its ``execute``, a SQLAlchemy result, or their rows.
-        - A list of files or frames, or a list of baskets.
+        - A list of files, frames or cursors, or a list or Series of baskets.
     item, basket, customer, time : str or False, optional
         The columns of the item's id, the order number, the customer's id and the date. Give a name,
         or ``"#3"`` for the third. False does without the column, except for `item`.

@@ -1,29 +1,28 @@
 """Opening any source as tables. A file's kind is told by its first bytes, never by its name."""
 
-import glob
 import io
 import lzma
 import os
 import re
 import tempfile
 import zipfile
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, cast
 from urllib.parse import unquote
 
-import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from fastrec.data.limits import check_expansion, check_nesting
-from fastrec.data.reading import typed
-from fastrec.data.reading.dates import looks_like_date
+from fastrec.data.reading import in_memory, typed
 from fastrec.data.reading.delimited import Dialect
 from fastrec.data.reading.excel import excel_tables
-from fastrec.data.reading.options import Options, named_columns
-from fastrec.data.reading.table import HEAD_ROWS, SourceTable, listing, naming_errors
+from fastrec.data.reading.json_files import json_table
+from fastrec.data.reading.options import LazyFrame, Options
+from fastrec.data.reading.paths import data_files, files_of
+from fastrec.data.reading.table import SourceTable, listing, naming_errors
 from fastrec.data.reading.text import TextFile
 
 _COMPRESSIONS = {
@@ -33,8 +32,6 @@ _COMPRESSIONS = {
     rb"\x04\x22\x4d\x18": "lz4",
 }
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_HIDDEN = (".", "_", "~$")
-_DATA_NAME = re.compile(r"\.(csv|tsv|parquet|pq|jsonl?|ndjson|xlsx?|ods|inter)(\.\w+)?$", re.I)
 
 
 class Opener:
@@ -45,57 +42,33 @@ class Opener:
         self._dialects: list[Dialect] = []
         self._packed_bytes = self._unpacked_bytes = 0
 
-    def tables(self, source: Any) -> list[SourceTable]:
+    def tables(self, source: object) -> list[SourceTable]:
         if isinstance(source, str | os.PathLike):
             return self._paths(source)
-        if hasattr(source, "collect"):  # a lazy frame
-            source = source.collect()
-        if hasattr(source, "fetchall"):  # a database's cursor, or SQLAlchemy's result
-            names = source.keys() if hasattr(source, "keys") else [c[0] for c in source.description]
-            source = pd.DataFrame([*map(tuple, source.fetchall())], columns=[*names], dtype=object)
-        if isinstance(source, dict) or (isinstance(source, np.ndarray) and source.ndim == 2):
-            source = pd.DataFrame(source)
-        if isinstance(source, pd.Series):
-            source = source.to_frame(source.name or "items")
-        if isinstance(source, pd.DataFrame):
-            return [typed.frame_table(source)]
-        if hasattr(source, "__arrow_c_stream__"):
-            return [typed.arrow_table("the table", pa.table(source))]
+        if (table := in_memory.table_of(source, self.options)) is not None:
+            return [table]
+        if isinstance(source, LazyFrame):
+            return self.tables(source.collect())
         if isinstance(source, io.TextIOBase):
             copy = self._copy(io.BytesIO(source.read().encode()))
             return [self._text(TextFile("the stream", copy, "utf-8"))]
         if hasattr(source, "read"):
-            return self._file("the stream", self._copy(source))
-        if isinstance(source, bytes) or not hasattr(source, "__iter__"):
+            return self._file("the stream", self._copy(cast(IO[bytes], source)))
+        if isinstance(source, bytes) or not isinstance(source, Iterable):
             raise TypeError(
                 f"cannot read {type(source).__name__}: give a path, several paths, a frame, "
                 "a database cursor or a list of baskets"
             )
         if not (parts := list(source)):
             raise ValueError("there is nothing to read: the list is empty")
-        if isinstance(parts[0], str | os.PathLike | io.IOBase) or hasattr(parts[0], "columns"):
+        if isinstance(parts[0], str | os.PathLike | io.IOBase) or in_memory.is_table(parts[0]):
+            in_memory.check_cursors_differ(parts)
             return [table for part in parts for table in self.tables(part)]
-        return [self._rows(parts)]
-
-    def _rows(self, rows: list[Any]) -> SourceTable:
-        """Records, baskets, or the rows of a table, as a query returns them."""
-        first, head = rows[0], rows[:HEAD_ROWS]
-        if not hasattr(first, "__len__"):
-            raise TypeError(f"cannot read a list of {type(first).__name__}: give a list of baskets")
-        if isinstance(first, dict | set | frozenset) or self.options.get("layout") == "baskets":
-            return typed.records_table("the list", rows)
-        names = first.keys() if hasattr(first, "keys") else getattr(first, "_fields", None)
-        mixed = all(len({type(cell) for cell in row if cell is not None}) > 1 for row in head)
-        dated = all(any(looks_like_date(str(cell)) for cell in row) for row in head)
-        tabular = min(len(rows), len(first)) > 1 and (isinstance(first, tuple) or mixed or dated)
-        if (names or tabular or named_columns(self.options)) and len({*map(len, rows)}) == 1:
-            frame = pd.DataFrame([*map(tuple, rows)], columns=names, dtype=object)
-            return typed.frame_table(frame, "the list")
-        return typed.records_table("the list", rows)
+        return [in_memory.table_of_rows(parts, self.options)]
 
     def _paths(self, source: str | os.PathLike[str]) -> list[SourceTable]:
         tables = []
-        paths, others = _listed(source)
+        paths, others = files_of(source)
         for path in paths:
             with path.open("rb") as file:  # a pipe can be read only once
                 found = self._file(str(path), path if path.is_file() else self._copy(file))
@@ -144,7 +117,7 @@ class Opener:
         with zipfile.ZipFile(file) as archive:
             if _WORKBOOK_PARTS.intersection(archive.namelist()):
                 return excel_tables(name, path, self.options, self.expect_baskets)
-            members, _ = _data_files(name, [m for m in archive.namelist() if not m.endswith("/")])
+            members, _ = data_files(name, [m for m in archive.namelist() if not m.endswith("/")])
             tables = []
             for member in members:
                 if archive.getinfo(member).flag_bits & 1:
@@ -160,7 +133,7 @@ class Opener:
         if file.head.startswith("```"):
             raise ValueError(f"{file.name} starts with a Markdown code fence: remove the ``` lines")
         if file.is_json:
-            return typed.json_table(file)
+            return json_table(file)
         dialect = next((each for each in self._dialects[-8:] if each.fits(file)), None)
         if dialect is None:
             self._dialects.append(dialect := Dialect.of(file, self.options, self.expect_baskets))
@@ -183,34 +156,3 @@ def _with_partitions(table: SourceTable, folders: str) -> SourceTable:
         return [row + values for row in table.head if len(row) == width]
 
     return replace(table, header=[*table.header, *keys], peek=peek, load=load)
-
-
-def paths_of(source: str | os.PathLike[str]) -> list[Path]:
-    """A file, the data files under a folder, or those that match a pattern."""
-    return _listed(source)[0]
-
-
-def _listed(source: str | os.PathLike[str]) -> tuple[list[Path], list[str]]:
-    path = Path(source).expanduser()
-    if path.is_dir():
-        found = glob.glob("**", root_dir=path, recursive=True)  # noqa: PTH207
-        names = [Path(name).as_posix() for name in found if (path / name).is_file()]
-        data, others = _data_files(f"the folder {path}", names)
-        return [path / name for name in data], others
-    found = [] if path.exists() else glob.glob(str(path), recursive=True)  # noqa: PTH207
-    return [Path(n) for n in sorted(found, key=_natural) if "/~$" not in f"/{n}"] or [path], []
-
-
-def _data_files(source: str, names: list[str]) -> tuple[list[str], list[str]]:
-    """The names of data files, or all if none is named as one. Also the names passed over."""
-    names = [name for name in names if not any(p.startswith(_HIDDEN) for p in name.split("/"))]
-    if not names:
-        raise FileNotFoundError(f"{source} holds no CSV, Parquet, Excel or JSON file")
-    others = [name for name in names if not _DATA_NAME.search(name)]
-    data = sorted(set(names) - set(others) or names, key=_natural)
-    return data, others if len(others) < len(names) else []
-
-
-def _natural(name: str) -> list[str | int]:
-    """part2 before part10, since without times the files' order is the baskets' order."""
-    return [int(s) if n % 2 else s for n, s in enumerate(re.split(r"([0-9]+)", name))]

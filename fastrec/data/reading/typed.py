@@ -1,6 +1,5 @@
-"""Sources whose columns have types and may nest: frames, Arrow, Parquet and JSON."""
+"""Sources whose columns have types and may nest: frames, Arrow, Parquet and lists of records."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -14,11 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastrec.data.ids import EXACT_FLOAT_LIMIT, id_text
-from fastrec.data.limits import MAX_NESTING, check_columns, check_lines, check_nesting
+from fastrec.data.limits import check_columns, check_lines, check_nesting
 from fastrec.data.reading.choice import names_a_list
 from fastrec.data.reading.column import is_list, list_sizes
 from fastrec.data.reading.table import HEAD_ROWS, SourceTable
-from fastrec.data.reading.text import TextFile
 from fastrec.data.reading.words import roles_of
 from fastrec.engine.sparse import offsets_from
 
@@ -66,66 +64,19 @@ def parquet_table(name: str, path: Path) -> SourceTable:
     return _table(name, schema, head, load)
 
 
-def records_table(name: str, records: Iterable[Any], unit: str = "row") -> SourceTable:
+def records_table(name: str, records: Iterable[object], unit: str = "row") -> SourceTable:
     """Records are mappings, or lists of items."""
     records, batches = iter(records), []
     while batch := list(islice(records, _RECORDS_AT_ONCE)):
-        batch = [each if isinstance(each, dict) else {"items": each} for each in batch]
-        fields = _fields(batch, name, depth=1).items()
+        mappings = [each if isinstance(each, dict) else {"items": each} for each in batch]
+        fields = _fields(mappings, name, depth=1).items()
         batches.append(pa.table(dict(leaf for field in fields for leaf in _leaves(*field))))
     if not batches:
         raise ValueError(f"{name} is empty")
     return arrow_table(name, pa.concat_tables(batches, promote_options="permissive"), unit)
 
 
-def json_table(file: TextFile) -> SourceTable:
-    records = chain.from_iterable(map(_unwrapped, _json_documents(file)))
-    table = records_table(file.name, records, unit="record")
-    table.notes += file.notes
-    return table
-
-
-def _json_documents(file: TextFile) -> Iterator[object]:
-    """JSON Lines, or one document. Numbers stay text, so that no long id is rounded."""
-    decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
-    first = list(islice(filter(None, map(str.strip, file.lines())), 2))
-    by_line = len(first) == 2 and first[0][-1] in "]}" and first[1][0] in "[{"
-    if not by_line:  # a document is held whole, and takes several bytes for each of its own
-        check_lines(file.path.stat().st_size // 8, file.name)
-    for line, text in enumerate(file.lines() if by_line else ["".join(file.lines())]):
-        try:
-            if text.strip():
-                yield decode(text.rstrip())
-        except json.JSONDecodeError as error:
-            at = line + error.lineno
-            raise ValueError(f"{file.name}, line {at}: not valid JSON ({error.msg})") from None
-        except RecursionError:
-            check_nesting(MAX_NESTING + 1, file.name)
-
-
-def _unwrapped(document: object, depth: int = 0) -> list[Any]:
-    """The records in a list, or in a wrapper such as {"orders": [...], "next": null}."""
-    if isinstance(document, list):
-        return document if all(isinstance(each, dict | list) for each in document) else [document]
-    if isinstance(document, dict) and depth < MAX_NESTING and not _names_an_order(document):
-        inner = (_unwrapped(v, depth + 1) for v in document.values() if isinstance(v, dict | list))
-        for records in sorted(filter(None, inner), key=len, reverse=True):
-            first = records[0]
-            if isinstance(first, list):
-                wraps = any(records is each for each in document.values())
-            else:
-                nests = "id" not in document and list in map(type, first.values())
-                wraps = nests or _names_an_order(first)
-            if wraps:
-                return records
-    return [document]
-
-
-def _names_an_order(record: dict[str, object]) -> bool:
-    return any({"basket", "customer"} & roles_of(name).keys() for name in record)
-
-
-def _fields(records: list[dict[Any, Any]], source: str, depth: int) -> dict[str, pa.Array]:
+def _fields(records: list[dict[Any, object]], source: str, depth: int) -> dict[str, pa.Array]:
     """A column for each key. Of very many keys, those that few records share are passed over."""
     counts = Counter(chain.from_iterable(records))
     fewest = 1 if len(counts) <= _MOST_FIELDS else 2 + len(records) // 100
@@ -170,7 +121,7 @@ def _to_arrow(values: Any, source: str, depth: int = 0) -> pa.Array:
     return pa.array([*map(_text, values)], pa.string())
 
 
-def _as_record(value: object) -> dict[Any, Any]:
+def _as_record(value: object) -> dict[Any, object]:
     if isinstance(value, dict):
         return value
     return {"id": value} if value is not False and _text(value) else {}
