@@ -23,4 +23,7 @@ def some(ids: Sequence[object], most: int = 10) -> str:
 
 
 def labelled(item: object, name: str | None) -> str:
-    return f"{item} ({name})" if name else str(item)
+    """As in "1042 (Rye loaf)". The label of an item that has no name is in that form already."""
+    if not name:
+        return str(item)
+    return name if name.startswith(f"{item} (") else f"{item} ({name})"

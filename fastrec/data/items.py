@@ -35,11 +35,11 @@ class ItemTable:
 
     @cached_property
     def labels(self) -> np.ndarray:
-        """What to show a person: each item's name, or else its telling attributes, or else ""."""
+        """What to show a person: each item's name, or else its id and attributes, or else ""."""
         labels = np.full(len(self), "", object) if self.names is None else self.names.astype(object)
         texts = {k: v for k, v in self.attributes.items() if isinstance(v, TextAttribute)}
         nameless = np.flatnonzero(labels == "")
-        labels[nameless] = labels_from(texts, nameless)
+        labels[nameless] = labels_from(self.ids, texts, nameless)
         return labels
 
     def where(self, keep: np.ndarray) -> ItemTable:

@@ -1,4 +1,4 @@
-"""What to call an item that has no name: its kind, brand and size."""
+"""What to call an item that has no name: its id, with its kind, brand and size."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 
+from fastrec.data.ids import Ids
 from fastrec.data.text_attribute import TextAttribute
 
 # What the headers of telling attributes hold.
@@ -17,8 +18,17 @@ SIZE_HEADER = re.compile("size|größe|taille", re.I)
 _LETTER = re.compile(r"[^\W\d_]")
 
 
-def labels_from(attributes: dict[str, TextAttribute], rows: np.ndarray) -> np.ndarray:
-    """A label for each of the rows, such as "COLD CEREAL, KIDS CEREAL, Private, 14 OZ"."""
+def labels_from(ids: Ids, attributes: dict[str, TextAttribute], rows: np.ndarray) -> list[str]:
+    """A label such as "rice (pantry)" for each of the rows, or "" if only its id is known.
+
+    Attributes alone would not tell the items of one kind apart.
+    """
+    described = zip(ids.values[rows].tolist(), _descriptions(attributes, rows), strict=True)
+    return [text and f"{id} ({text})" for id, text in described]
+
+
+def _descriptions(attributes: dict[str, TextAttribute], rows: np.ndarray) -> np.ndarray:
+    """For each of the rows, a text such as "COLD CEREAL, KIDS CEREAL, Private, 14 OZ"."""
     telling = _telling(attributes)
     if not telling or not len(rows):
         return np.full(len(rows), "", object)
@@ -30,8 +40,8 @@ def labels_from(attributes: dict[str, TextAttribute], rows: np.ndarray) -> np.nd
     parts = [
         _worded(header, column)[column.codes[rows[first]]] for header, column in telling.items()
     ]
-    labels = [", ".join(filter(None, dict.fromkeys(each))) for each in zip(*parts, strict=True)]
-    return np.array(labels, object)[combination]
+    texts = [", ".join(filter(None, dict.fromkeys(each))) for each in zip(*parts, strict=True)]
+    return np.array(texts, object)[combination]
 
 
 def _telling(attributes: dict[str, TextAttribute]) -> dict[str, TextAttribute]:

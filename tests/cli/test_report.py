@@ -107,7 +107,7 @@ def test_prices_give_a_share_of_revenue_and_attributes_give_names(report, file):
         text = report(path, "--cart-size", 0, "--repeats", "allow", "-n", 1, *periods)
         assert "found 50.0% of the hidden products" in text
         assert "10.0% of the revenue" in text
-        assert "Bread 100.0%" in text
+        assert "a (Bread) 100.0%" in text
 
 
 @pytest.mark.parametrize("periods", [[], ["--backtest", 2]])

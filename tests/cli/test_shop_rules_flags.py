@@ -52,7 +52,7 @@ def test_rules_hold_for_one_list_and_for_many(cli, grocer, flags, items):
 
 def test_lists_are_varied_and_labelled(cli, grocer):
     names = cli("recommend", grocer, "--max-per", "kind=1", *CSV).column("name")
-    assert sorted(names) == ["Nuts, salted", "TEA", "x=y"]
+    assert sorted(names) == ["a (TEA)", "c (Nuts, salted)", "d (x=y)"]
     assert cli("similar", grocer, "a", "--where", "kind=TEA", *CSV).column("item") == ["b"]
 
 

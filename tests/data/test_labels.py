@@ -1,5 +1,7 @@
 import numpy as np
 
+import fastrec as fr
+from fastrec.cli.lists import item_label
 from fastrec.data.ids import Ids
 from fastrec.data.items import ItemTable, TextAttribute
 
@@ -14,7 +16,7 @@ def labels(names=None, **columns):
     return ItemTable(Ids(range(4)), names and np.array(names, object), attributes).labels.tolist()
 
 
-def test_an_item_without_a_name_shows_its_kind_brand_and_size():
+def test_an_item_without_a_name_shows_its_id_kind_brand_and_size():
     assert labels(
         ["", "", "", "Rye loaf"],
         supplier=["a", "b", "c", "d"],
@@ -23,15 +25,25 @@ def test_an_item_without_a_name_shows_its_kind_brand_and_size():
         brand=["Own", "Own", None, "Own"],
         category=["ICE CREAM", "BREAD", None, "BREAD"],
         product_type=["PREMIUM", "BREAD", None, "RYE"],
-    ) == ["ICE CREAM, PREMIUM, Own, 1 L", "BREAD, Own", "", "Rye loaf"]
+    ) == ["0 (ICE CREAM, PREMIUM, Own, 1 L)", "1 (BREAD, Own)", "", "Rye loaf"]
 
 
 def test_a_code_comes_with_its_header_and_gives_way_to_words():
     codes = ["11", "12", "13", None]
-    assert labels(subclass=codes) == ["subclass 11", "subclass 12", "subclass 13", ""]
-    assert labels(aisle_id=codes, aisle=["tea"] * 4) == ["tea"] * 4
+    assert labels(subclass=codes) == ["0 (subclass 11)", "1 (subclass 12)", "2 (subclass 13)", ""]
+    assert labels(aisle_id=codes, aisle=["tea"] * 4) == [f"{id} (tea)" for id in range(4)]
 
 
 def test_unfamiliar_headers_serve_but_numbers_never_do():
-    assert labels(soort=["thee", "kaas", "thee", None]) == ["thee", "kaas", "thee", ""]
+    assert labels(soort=["thee", "kaas", "thee", None]) == ["0 (thee)", "1 (kaas)", "2 (thee)", ""]
     assert labels() == [""] * 4
+
+
+def test_lists_and_reasons_tell_the_items_of_one_category_apart():
+    shop = fr.datasets.example_shop()
+    model = fr.BasketRanker().fit(fr.read(shop.orders, products=shop.products.drop(columns="name")))
+    offers = model.recommend(["pasta"], n=40)
+    assert len(set(offers.names)) == len(offers)
+    reasons = [reason.text for reason in model.explain(["pasta"], None, "pesto").reasons]
+    assert "goes with 'pasta (pasta)'" in reasons
+    assert item_label(model, "pesto") == "pesto (sauces)"

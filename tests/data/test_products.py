@@ -62,7 +62,7 @@ def test_dropped_items_leave_the_table(write):
 
 def test_inspect_shows_labels(write):
     products = pd.DataFrame({"sku": ["007"], "category": ["Tea"], "brand": ["Own"]})
-    assert inspect(write(ORDERS), products=products).top_items[0]["name"] == "Tea, Own"
+    assert inspect(write(ORDERS), products=products).top_items[0]["name"] == "007 (Tea, Own)"
 
 
 @pytest.mark.parametrize(

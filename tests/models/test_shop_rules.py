@@ -242,9 +242,9 @@ def test_products_and_labels():
     products = SMALL.products
     assert products.columns.tolist() == ["name", "Brand", "aisle", "price", "lines_sold"]
     assert products["lines_sold"].to_dict() == {"a": 3, "b": 3, "c": 3, "d": 2, "e": 1, "z": 0}
-    assert products.loc["b"].tolist() == ["aisle 007, OWN", "OWN", "007", 2.5, 3]
+    assert products.loc["b"].tolist() == ["b (aisle 007, OWN)", "OWN", "007", 2.5, 3]
     products.loc["b", ["name", "price"]] = "changed", 9
-    assert SMALL.recommend(where={"price": 2.5}).names == ["aisle 007, OWN"]
+    assert SMALL.recommend(where={"price": 2.5}).names == ["b (aisle 007, OWN)"]
     assert SMALL.recommend_batch([[]])["name"].tolist() == SMALL.products["name"][:5].tolist()
 
 

@@ -52,7 +52,7 @@ class ShopMethods:
         """A new frame of the products by item id, most popular first.
 
         Its columns are ``name``, the attributes and ``lines_sold``. An item that has no name is
-        called by its kind, brand and size.
+        called by its id, with its kind, brand and size.
 
         Examples
         --------
