@@ -106,7 +106,7 @@ class _Estimator(BaseEstimator):
     def _train(self, X: Rows, examples: Examples, squared: bool) -> None:
         rows, _, weights = examples
         counts = column_counts(rows, self.threads)
-        if scaling := Scaling.of(rows, counts, weights):
+        if scaling := Scaling.of(rows, counts, weights, self.threads):
             examples = examples._replace(rows=scaling.apply(rows, self.threads))
         fields = fm.Fields([rows.width], [self.learning_rate], [self.regularization])
         new_shard = partial(native.PlainShard, squared=squared)
@@ -147,8 +147,10 @@ class _Estimator(BaseEstimator):
 
     def _rows(self, X: Rows) -> Csr:
         if not sparse.issparse(X):
-            X = check_array(X, dtype=np.float32, ensure_min_samples=0, estimator=self)
-        return as_csr(X, self.threads)
+            X = check_array(X, "csr", dtype=np.float32, ensure_min_samples=0, estimator=self)
+        rows = as_csr(X, self.threads)
+        is_present = rows.values != 0  # a stored zero would count in the scaling and the penalty
+        return rows if is_present.all() else rows.where(is_present, self.threads)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -163,7 +165,9 @@ class FactorizationMachine(ClassifierMixin, _Estimator):
     to the logistic loss by Adagrad, with a step for each row and one step size for each vector.
 
     Columns need no scaling. One that most rows have, and that holds more than 0 and 1, is
-    standardised inside the model; any other is brought within ±1. Values are read as float32.
+    standardised inside the model. Any other is resized if it is very small or goes beyond ±1, and
+    all are shrunk if rows have many entries. Values are read as float32, which keeps seven digits:
+    subtract the start from timestamps that span less than a day.
     Keep a fitted model by pickling it.
 
     Parameters

@@ -67,6 +67,39 @@ def test_unscaled_columns_train_with_default_settings():
     assert cross_val_score(fr.FactorizationMachineRegressor(), x, y).mean() > 0.99
 
 
+def test_rows_of_many_flags_train_with_default_settings():
+    x = np.random.default_rng(0).random((3000, 600)) < 0.3
+    y = x[:, :5].sum(axis=1)
+    assert fr.FactorizationMachineRegressor().fit(x[500:], y[500:]).score(x[:500], y[:500]) > 0.6
+    model = fr.FactorizationMachine().fit(x[500:], y[500:] > 1)
+    assert model.score(x[:500], y[:500] > 1) > 0.8
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e-3, 1e6])
+def test_a_sparse_column_may_have_any_unit(unit):
+    x = sparse.random_array((2000, 4), density=0.3, format="csr", rng=0)
+    y = x @ np.arange(4)
+    assert fr.FactorizationMachineRegressor().fit(unit * x, y).score(unit * x, y) > 0.99
+
+
+def test_one_faint_entry_does_not_set_its_columns_range():
+    x = np.column_stack([np.arange(200) % 2, np.zeros(200)])
+    x[0, 1] = 1e-6
+    model = fr.FactorizationMachineRegressor().fit(x, x[:, 0])
+    assert model.predict([[1, 0.5]])[0] == pytest.approx(1, abs=0.1)
+
+
+def test_stored_zeros_and_sparse_frames_give_the_model_of_the_array():
+    x = sparse.csr_array(np.random.default_rng(0).normal(size=(300, 4)))
+    x.data[x.data < 0.5] = 0
+    array, y = x.toarray(), x.sum(axis=1)
+    expected = fr.FactorizationMachineRegressor().fit(array, y).predict(array)
+    for same in (x, pd.DataFrame(array).astype(pd.SparseDtype(float, 0))):
+        model = fr.FactorizationMachineRegressor().fit(same, y)
+        assert np.array_equal(model.predict(same), expected)
+    assert x.nnz == 1200
+
+
 def test_the_regressor_follows_its_formula_in_the_units_given():
     x, y = datasets.make_friedman2(300, random_state=0)
     model = fr.FactorizationMachineRegressor().fit(x, y)
