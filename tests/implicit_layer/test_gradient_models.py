@@ -6,7 +6,9 @@ import pytest
 from scipy import sparse
 
 from fastrec.engine import bpr as bpr_engine
+from fastrec.engine.index import ItemIndex
 from fastrec.implicit import als, bpr, evaluation, lmf
+from fastrec.implicit._fixed_side import FixedSide
 from fastrec.implicit.recommender_base import ModelFitError
 
 BPR, LMF = bpr.BayesianPersonalizedRanking, lmf.LogisticMatrixFactorization
@@ -164,3 +166,33 @@ def test_an_edit_of_a_copy_or_of_given_factors_leaves_no_stale_index(twin):
     best(model)
     given[9] = 100 * model.user_factors[0]
     assert model.item_factors is given and best(model) == 9
+
+
+def test_an_edit_while_another_thread_makes_the_index_leaves_no_stale_one(monkeypatch):
+    model, make = indexed_model(), ItemIndex.of
+
+    def overtaken(vectors, threads):
+        index = make(vectors, threads)
+        monkeypatch.undo()
+        model.item_factors[7] = 100 * model.user_factors[0]
+        return index
+
+    monkeypatch.setattr(ItemIndex, "of", overtaken)
+    model.recommend(np.arange(20), None, 1, False)
+    assert best(model) == 7
+
+
+def test_an_edit_while_another_thread_recalculates_leaves_no_stale_factors(monkeypatch):
+    likes = sparse.random_array((20, 30), density=0.3, format="csr", rng=0)
+    model, snapshot = als.AlternatingLeastSquares(factors=4, random_state=0), FixedSide.__init__
+    model.fit(likes, False)
+
+    def overtaken(*arguments):
+        snapshot(*arguments)
+        monkeypatch.undo()
+        model.item_factors[:] *= 2
+
+    monkeypatch.setattr(FixedSide, "__init__", overtaken)
+    model.recalculate_user(0, likes[:1])
+    expected = copy.deepcopy(model).recalculate_user(0, likes[:1])
+    assert np.array_equal(model.recalculate_user(0, likes[:1]), expected)

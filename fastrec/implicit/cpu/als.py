@@ -310,14 +310,14 @@ class AlternatingLeastSquares(FactorModel):
 
     def _fixed_side(self, name: str) -> FixedSide:
         held = self._items if name == "item_factors" else self._users
-        factors = factor_array(held.array, name)
+        stamp, factors = held.stamp, factor_array(held.array, name)
         factors = np.ascontiguousarray(factors, _training.precision(self.dtype))
         regularization = finite_number(self.regularization, "regularization", 0)
         side = self._fixed_sides.get(name)
-        if side is None or not side.matches(factors, regularization, held.stamp):
+        if side is None or not side.matches(factors, regularization, stamp):
             side = FixedSide(factors, regularization, threads_of(self.num_threads))
             self._fixed_sides[name] = side
-        side.stamp = held.stamp
+        side.stamp = stamp
         return side
 
     def _recalculate(self, ids: Ids, matrix: Sparse, name: str, fixed_name: str) -> np.ndarray:
@@ -336,9 +336,11 @@ class AlternatingLeastSquares(FactorModel):
             raise IndexError(f"ids must be below {MAX_SIDE:,}, not {count - 1}")
         if count > len(factors) or not factors.flags.writeable:
             factors = np.pad(factors, ((0, count - len(factors)), (0, 0)))
+            factors[ids] = solved  # before another thread can index them
             grown = Factors(factors, own=True)
             setattr(self, "_users" if name == "user_factors" else "_items", grown)
-        elif not isinstance(getattr(self, name), np.ndarray):
+            return
+        if not isinstance(getattr(self, name), np.ndarray):
             setattr(self, name, factors)
         factors[ids] = solved
 
