@@ -50,8 +50,8 @@ class AlternatingLeastSquares(FactorModel):
     use_native : bool
         Has no effect.
     use_cg : bool
-        Whether each row takes up to `cg_steps` steps of conjugate gradients in an iteration (3, unless
-        that attribute is set), and is not solved to convergence.
+        Whether each row takes up to `cg_steps` steps of conjugate gradients in an iteration (3,
+        unless that attribute is set), and is not solved to convergence.
     iterations : int
         How many times to solve the users and then the items.
     calculate_training_loss : bool
