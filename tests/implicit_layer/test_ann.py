@@ -80,6 +80,7 @@ def test_attributes(kind, likes):
         model.recommend_index.save("index")
 
 
+@pytest.mark.filterwarnings("ignore:OpenBLAS is configured")
 def test_defaults_are_those_of_implicit(kind, real):
     """This needs the real index package, without which `implicit` makes no such model."""
     pytest.importorskip(kind)
