@@ -8,11 +8,9 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from fastrec.cli.errors import as_flag, describe
+from fastrec.cli.errors import INTERRUPTED, as_flag, describe
 from fastrec.cli.text import note
 from fastrec.options import options_spelt
-
-_INTERRUPTED = 130
 
 
 def main() -> NoReturn:
@@ -20,7 +18,7 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
-    if status == _INTERRUPTED:
+    if status == INTERRUPTED:
         # If the interrupt landed inside an import, Python would raise it again on its way out.
         sys.stderr.flush()
         os._exit(status)

@@ -2,6 +2,7 @@
 
 import shlex
 
+INTERRUPTED = 130  # the exit status after Ctrl-C
 COLUMNS = ("item", "basket", "customer", "time", "name", "quantity", "status", "price")
 _SAME_NAME = (
     *("date_format", "dayfirst", "layout", "products"),
@@ -59,7 +60,7 @@ def describe(error: BaseException) -> tuple[str, int]:
     text = " ".join(str(error).splitlines())
     match error:
         case KeyboardInterrupt():
-            return "interrupted", 130
+            return "interrupted", INTERRUPTED
         case BrokenPipeError():
             return "the output was closed before everything was written", 141
         case MisuseError():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import fastrec
 from fastrec.cli.errors import MisuseError
@@ -16,11 +16,12 @@ from fastrec.options import option
 if TYPE_CHECKING:
     from fastrec.data.baskets import Baskets
     from fastrec.data.ids import StoredId
+    from fastrec.data.reading.options import Options
     from fastrec.models.base import Model
 
 DATA_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".gz"}
 # In a list of items to leave out, a quantity of 0 is no reason to skip the line.
-ANY_QUANTITY: dict[str, Any] = {"quantity": False}
+ANY_QUANTITY: Options = {"quantity": False}
 
 
 def read_orders(files: Sequence[Path], reading: ReadOptions, filters: Filters) -> Baskets:
@@ -34,7 +35,7 @@ def read_orders(files: Sequence[Path], reading: ReadOptions, filters: Filters) -
     return baskets
 
 
-def read_options(reading: ReadOptions, filters: Filters) -> dict[str, Any]:
+def read_options(reading: ReadOptions, filters: Filters) -> Options:
     dropped = [*(filters.drop_items or ()), *_items_to_drop(filters.drop_file)]
     return reading.given() | {
         "drop_items": dropped or None,

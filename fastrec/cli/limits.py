@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from fastrec.cli.errors import MisuseError
 from fastrec.cli.inputs import ANY_QUANTITY
@@ -14,6 +14,7 @@ from fastrec.data.ids import Id
 from fastrec.serving.request import ItemLists, RecommendOptions, SharedAndOwn
 
 if TYPE_CHECKING:
+    from fastrec.data.reading.options import Options
     from fastrec.models.base import Model
 
 limit_option = in_panel("What may be offered")
@@ -62,7 +63,7 @@ class Limits:
     def files(self) -> list[Path | None]:
         return [self.exclude_file, self.candidates_file]
 
-    def given(self, model: "Model", reading: dict[str, Any]) -> RecommendOptions:
+    def given(self, model: "Model", reading: "Options") -> RecommendOptions:
         """As `recommend` takes them. `reading` has the options for the files."""
         options: RecommendOptions = {
             "sold_within": self.sold_within,
@@ -71,7 +72,8 @@ class Limits:
             "max_per": _most_per_key(self.max_per),
         }
         if self.exclude or self.exclude_file:
-            lists = _lists(model, self.exclude, self.exclude_file, reading | ANY_QUANTITY, False)
+            every_line = reading | ANY_QUANTITY
+            lists = _lists(model, self.exclude, self.exclude_file, every_line, offers=False)
             options["exclude"] = _checked(model, lists, "the exclusions")
         if self.candidates or self.candidates_file:
             lists = _lists(model, self.candidates, self.candidates_file, reading, offers=True)
@@ -107,7 +109,7 @@ def _lists(
     model: "Model",
     typed: list[str] | None,
     path: Path | None,
-    reading: dict[str, Any],
+    reading: "Options",
     offers: bool,
 ) -> SharedAndOwn:
     if path is None:
@@ -119,8 +121,7 @@ def _lists(
 
 
 def _items_of(lists: SharedAndOwn) -> list[Id]:
-    distinct = {id(items): items for items in lists.own.values()}  # a store's serves many
-    return [*dict.fromkeys(chain(lists.shared, *distinct.values()))]
+    return [*dict.fromkeys(chain(lists.shared, *lists.distinct_own().values()))]
 
 
 def _checked(model: "Model", lists: SharedAndOwn, what: str) -> ItemLists:

@@ -2,12 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 from fastrec.cli.errors import MisuseError
 from fastrec.cli.text import note, some
 from fastrec.data.ids import Id
 from fastrec.data.reading.carts import Carts, read_carts
+from fastrec.data.reading.options import Options
 from fastrec.data.report import counted
 from fastrec.models.base import Model
 from fastrec.serving.request import SharedAndOwn
@@ -34,9 +34,7 @@ _DESCRIPTIVE = """
 """
 
 
-def read_item_lists(
-    path: Path, options: dict[str, Any], offers: bool, model: Model | None = None
-) -> SharedAndOwn:
+def read_item_lists(path: Path, options: Options, offers: bool, model: Model) -> SharedAndOwn:
     """A line with no customer holds for everyone. `offers` says that the items are candidates.
 
     Candidates by store go to the `model`'s customers who usually shop there.
@@ -49,7 +47,7 @@ def read_item_lists(
             "every cart: remove it, or give each line's customer in a column called customer"
         )
     stores = [column for column in unused if _names_stores(column)]
-    if offers and stores and not lists.own and model is not None:
+    if offers and stores and not lists.own:
         if len(model.catalogue.stores.ids):
             lists = _by_usual_store(path, options, stores, model)
             unused = [column for column in unused if column not in stores]
@@ -74,9 +72,7 @@ def read_item_lists(
     return lists
 
 
-def _by_usual_store(
-    path: Path, options: dict[str, Any], columns: list[str], model: Model
-) -> SharedAndOwn:
+def _by_usual_store(path: Path, options: Options, columns: list[str], model: Model) -> SharedAndOwn:
     """Of several `columns`, such as a store's id and its name, the one that the model knows."""
     known = model.catalogue.stores.ids
     readings = [_lists_of(_grouped_by(path, options, column)) for column in columns]
@@ -117,11 +113,11 @@ def _words(header: str) -> set[str]:
     return words | {word.removesuffix("s") for word in words}
 
 
-def _grouped_by(path: Path, options: dict[str, Any], column: str) -> Carts:
+def _grouped_by(path: Path, options: Options, column: str) -> Carts:
     """The file with `column` in the place of the customer."""
-    as_customers: dict[str, Any] = {"customer": column, "guests": []}
+    as_customers: Options = {"customer": column, "guests": []}
     return read_carts(path, **options | as_customers)
 
 
-def _varies(path: Path, options: dict[str, Any], column: str) -> bool:
+def _varies(path: Path, options: Options, column: str) -> bool:
     return len(set(_grouped_by(path, options, column).customers.tolist())) > 1

@@ -5,11 +5,14 @@ import inspect
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from typer import Argument, Option
 
 from fastrec.cli.errors import COLUMNS
+
+if TYPE_CHECKING:
+    from fastrec.data.reading.options import Options
 
 FormatName = Literal["table", "csv", "json"]
 
@@ -37,10 +40,10 @@ OutFolder = Annotated[
 ]
 
 
-def in_panel(panel: str) -> Callable[..., Any]:
+def in_panel(panel: str) -> Callable[..., object]:
     """Makes options that --help lists under one heading."""
 
-    def option(metavar: str | None, help: str, *flags: str) -> Any:
+    def option(metavar: str | None, help: str, *flags: str) -> object:
         return Option(*flags, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
 
     return option
@@ -85,13 +88,13 @@ class ReadOptions:
     encoding: Annotated[str | None, _reading("NAME", "Such as cp1252.")] = None
     sheet: Annotated[list[str] | None, _reading("NAME", "A workbook's sheet. Repeatable.")] = None
 
-    def given(self) -> dict[str, Any]:
+    def given(self) -> "Options":
         """As `fastrec.read` takes them."""
         options = asdict(self)
         for role in COLUMNS:
             column = options.pop(f"{role}_column")
             options[role] = False if column == "none" and role != "item" else column
-        return {name: value for name, value in options.items() if value is not None}
+        return cast("Options", _without_none(options))
 
 
 @dataclass
@@ -102,8 +105,11 @@ class ShopOptions(ReadOptions):
         Path | None, _reading("FILE", "A table of products: ids, and any other columns. Or none.")
     ] = None
 
-    def given(self) -> dict[str, Any]:
-        return super().given() | ({"products": False} if str(self.products) == "none" else {})
+    def given(self) -> "Options":
+        options = super().given()
+        if str(self.products) == "none":
+            options["products"] = False
+        return options
 
 
 @dataclass
@@ -127,22 +133,26 @@ class Filters:
     def given(self) -> dict[str, Any]:
         """As `Baskets.filter` takes them. Items and customers are dropped earlier, in reading."""
         options = asdict(self) | dict.fromkeys(["drop_items", "drop_file", "drop_customers"])
-        return {name: value for name, value in options.items() if value is not None}
+        return _without_none(options)
+
+
+def _without_none(options: dict[str, object]) -> dict[str, object]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer a group's fields in place of the parameter that takes the group."""
-    groups: dict[str, Any] = {}
+    groups: dict[str, type] = {}
     flat: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command).parameters.items():
-        if is_dataclass(group := parameter.annotation):
-            groups[name] = group
+        if is_dataclass(parameter.annotation):
+            groups[name] = cast(type, parameter.annotation)
             flat += inspect.signature(groups[name]).parameters.values()
         else:
             flat.append(parameter)
 
     @functools.wraps(command)
-    def gathered(**values: Any) -> None:
+    def gathered(**values: object) -> None:
         for name, group in groups.items():
             values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
         command(**values)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import TYPE_CHECKING
@@ -14,12 +14,11 @@ import typer
 
 from fastrec.cli.text import printable
 from fastrec.engine.progress import listening
+from fastrec.serving.writers import Columns
 
 if TYPE_CHECKING:
     import pandas as pd
     from rich.table import Table
-
-Columns = Mapping[str, Sequence[object]]
 
 _IDS = ("item", "customer", "cart")
 

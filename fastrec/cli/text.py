@@ -14,7 +14,8 @@ def printable(text: str) -> str:
 
 def note(message: str, kind: str = "") -> None:
     """One line on standard error."""
-    sys.stderr.write(f"{kind}{': ' * bool(kind)}{printable(message)}\n")
+    prefix = f"{kind}: " if kind else ""
+    sys.stderr.write(f"{prefix}{printable(message)}\n")
 
 
 def some(ids: Sequence[object], most: int = 10) -> str:

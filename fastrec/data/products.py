@@ -1,11 +1,11 @@
-"""The item table, from a shop's table of products and from what its orders say of their items."""
+"""Finding a shop's table of products, reading it, and matching its ids to the orders'."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
@@ -13,10 +13,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastrec.data.attributes import attribute_of, blanked, median_prices, of_items
+from fastrec.data.attributes import attribute_of, blanked
 from fastrec.data.grouping import first_of
-from fastrec.data.ids import Ids, StoredId, id_key
-from fastrec.data.items import ItemTable, TextAttribute
+from fastrec.data.ids import Ids, id_key
+from fastrec.data.items import ItemTable
 from fastrec.data.reading.choice import all_differ
 from fastrec.data.reading.column import Column, is_list, list_sizes
 from fastrec.data.reading.identifiers import cleaned_ids, in_natural_order
@@ -82,58 +82,6 @@ def _may_hold_ids(index: pd.Index, sold: Ids) -> bool:
     """For an index with no name. 0, 1, 2, ... only counts the rows, unless it has every item."""
     counts_rows = index.equals(pd.RangeIndex(len(index)))
     return index.names == [None] and (not counts_rows or bool(sold.mask(index).all()))
-
-
-def item_table(
-    products: ProductTable | None,
-    lines: Lines,
-    item_codes: np.ndarray,
-    sold: Ids,
-    left_out: list[StoredId],
-) -> ItemTable | None:
-    """The sold items and then the unsold, without those `left_out`.
-
-    `item_codes` has the item of each line that is kept. The table's word goes before the orders'.
-    """
-    table = ItemTable(sold)
-    if products:
-        listed = products.items
-        rows = listed.ids.codes(sold)
-        unsold = ~listed.ids.mask(sold)
-        # Offered as a new product, 123 would be the sold item 00123 under a wrong id.
-        twins = unsold & _alike(listed.ids, sold.take(rows < 0), _without_zeros)
-        unwanted = unsold & listed.ids.mask(left_out) | twins
-        table = listed.where(~unwanted).starting_with(table)
-        lines.notes.append(
-            f"the product table {products.source} is joined on {products.id_column!r}: it has "
-            f"{np.count_nonzero(rows >= 0):,} of the {len(sold):,} sold items, "
-            f"and {len(table) - len(sold):,} unsold products"
-        )
-        if twins.any():
-            lines.notes.append(f"{twins.sum():,} of its ids match only without their leading zeros")
-
-    attributes, padding = dict(table.attributes), (0, len(table) - len(sold))
-    for _, name, column in lines.attributes:
-        if key(name) not in map(key, attributes) and name not in lines.chosen.values():
-            per_item = of_items(blanked(column).take(lines.keep), item_codes, len(sold))
-            if len(per_item.values):
-                padded = Column(
-                    np.pad(per_item.codes, padding, constant_values=-1), per_item.values
-                )
-                attributes[name] = attribute_of(name, padded)
-    paid = median_prices(lines.columns, lines.keep, item_codes, len(sold))
-    prices = np.pad(paid, padding, constant_values=np.nan)
-    if (listed_prices := _listed_prices(table)) is not None:
-        prices = np.where(np.isnan(listed_prices), prices, listed_prices)
-    if not (np.isnan(prices).all() or isinstance(attributes.get("price"), TextAttribute)):
-        attributes["price"] = prices
-    return replace(table, attributes=attributes) if products or attributes else None
-
-
-def _listed_prices(table: ItemTable) -> np.ndarray | None:
-    numeric = {name: v for name, v in table.attributes.items() if isinstance(v, np.ndarray)}
-    named = [name for name in numeric if "price" in roles_of(name) or is_a("list_price", name)]
-    return numeric[min(named, key=lambda name: name != "price")] if named else None
 
 
 def _read(tables: list[SourceTable], sold: Ids, item_column: str) -> ProductTable:
@@ -260,7 +208,7 @@ def _once_each(column: Column, name: str, codes: np.ndarray, items: Ids, source:
     return Column(per_item, column.values).take(slice(None))
 
 
-def _without_zeros(id: object) -> str:
+def without_zeros(id: object) -> str:
     return (id_key(id) or "").lstrip("0")
 
 
@@ -268,7 +216,7 @@ def _without_case(id: object) -> str:
     return key(str(id))
 
 
-def _alike(ids: Ids, others: Ids, spelling: Callable[[object], str]) -> np.ndarray:
+def alike(ids: Ids, others: Ids, spelling: Callable[[object], str]) -> np.ndarray:
     """A mask of the ids that are among the others, once both are spelt more loosely."""
     if not (loose := set(map(spelling, others))):
         return np.zeros(len(ids), bool)
@@ -280,9 +228,9 @@ def _check_match(table: SourceTable, id_column: str, listed: Ids, sold: Ids) -> 
     if matched and (matched >= _LEAST_MATCHED * len(sold) or 2 * matched > len(listed)):
         return
     cause = "If it is the right table, name its column of ids as the orders do"
-    if np.count_nonzero(_alike(sold, listed, _without_zeros)) > 2 * matched:
+    if np.count_nonzero(alike(sold, listed, without_zeros)) > 2 * matched:
         cause = "One side has lost its leading zeros: save the ids as text"
-    elif np.count_nonzero(_alike(sold, listed, _without_case)) > 2 * matched:
+    elif np.count_nonzero(alike(sold, listed, _without_case)) > 2 * matched:
         cause = "They differ in letter case or punctuation: write them alike"
     problem = (
         f"the product table has only {matched:,} of the {len(sold):,} sold items. Its "

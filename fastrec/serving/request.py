@@ -27,6 +27,10 @@ class SharedAndOwn:
     shared: list[Id]
     own: Mapping[Any, Items]
 
+    def distinct_own(self) -> dict[int, Items]:
+        """The customers' lists by their `id()`: one store's list serves many, and comes once."""
+        return {id(items): items for items in self.own.values()}
+
 
 # A mapping's keys are ids too, but `Mapping[Id, ...]` would refuse a `dict[str, ...]`.
 # One list for all the queries, a list for each query, or a list for each customer.

@@ -57,6 +57,7 @@ class WithinClusters(Model[Clusters]):
 
     def _scorer(self, learned: Clusters, catalogue: Catalogue) -> Scorer:
         scorers = [self.model._scorer(each, catalogue) for each in learned.learned]
+        # A stranger's code, −1, finds the largest cluster at the end.
         labels = np.append(learned.labels, np.bincount(learned.labels).argmax())
 
         def scores(queries: Queries) -> native.Scores:
@@ -92,7 +93,7 @@ def cluster_customers(purchases: Csr, count: int, seed: int) -> np.ndarray:
         )
         points = left * weights
         points /= np.linalg.norm(points, axis=1, keepdims=True).clip(min=1e-12)
-        _, labels = kmeans2(points, count, _K_MEANS_STEPS, minit="++", seed=generator)
+        _, labels = kmeans2(points, count, _K_MEANS_STEPS, minit="++", rng=generator)
     return np.unique(labels, return_inverse=True)[1]  # a cluster may have ended empty
 
 

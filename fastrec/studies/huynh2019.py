@@ -72,7 +72,7 @@ def run(
     """
     contenders = models(threads, seed)
     if figures:
-        plots.canvas()
+        plots.canvas()  # without matplotlib, fail before the long work
     whole = ta_feng(data, "subclass")
     baskets = prepare(whole)
     train, test = split(baskets, published_split)
@@ -176,7 +176,8 @@ def _cf(similarity: str | ALS) -> ItemCF:
 def walk_grid(train: Baskets, test: Baskets, threads: int | None, seed: int) -> pd.DataFrame:
     """CF(bn)+BSRW at each α and d. As in the thesis it is on the test baskets; it picks nothing."""
     points = list(product(ALPHAS, DAMPINGS))
-    walks = [ItemCF("bipartite", True, *point, threads=threads, seed=seed) for point in points]
+    walk = ItemCF("bipartite", walk=True, threads=threads, seed=seed)
+    walks = [replace(walk, alpha=alpha, damping=damping) for alpha, damping in points]
     metrics = list(huynh_figures.GRID_METRICS)
     grid = measure(walks, train, test, metrics=metrics, seed=seed).table(None)[metrics]
     return grid.set_axis(pd.MultiIndex.from_tuples(points, names=["alpha", "damping"]))

@@ -66,7 +66,7 @@ def run(
     """The paper's tables. `data` is the path of your own copy of Ta-Feng, or its baskets."""
     contenders = models(threads, seed)
     if figures:
-        plots.canvas()
+        plots.canvas()  # without matplotlib, fail before the long work
     whole = ta_feng(data, "product")
     baskets = prepare(whole)
     train, validation, test = split(baskets)

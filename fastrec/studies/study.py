@@ -92,5 +92,6 @@ def beside_published(results: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFr
     columns = {}
     for metric in metrics:
         columns[metric] = results[metric]
-        columns[f"pub. {re.sub(r'^.*[(]|[)]|^R', '', metric)}"] = results[f"published {metric}"]
+        short = re.sub(r"^.*[(]|[)]|^R", "", metric)  # "pop" for bHR(pop), and "@10" for R@10
+        columns[f"pub. {short}"] = results[f"published {metric}"]
     return pd.DataFrame(columns)

@@ -13,9 +13,10 @@ from fastrec.cli.lists import columns_of_list, item_label
 from fastrec.cli.models import DEFAULT, ModelName, Training
 from fastrec.cli.options import Files, Filters, Format, ShopOptions
 from fastrec.cli.outputs import check_output, write
-from fastrec.cli.terminal import Columns, heading, show_table, working
+from fastrec.cli.terminal import heading, show_table, working
 from fastrec.cli.text import note
 from fastrec.data.report import counted
+from fastrec.serving.writers import Columns
 
 if TYPE_CHECKING:
     from fastrec.data.baskets import Baskets

@@ -3,7 +3,7 @@
 import json
 import shlex
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -44,8 +44,7 @@ def inspect(
     lines = [*str(baskets.report).splitlines(), f"found: {summary(baskets)}"]
     if filters.given():
         lines.append(f"after filters: {summary(kept)}")
-    rows: list[dict[str, Any]] = [{**row} for row in seen.top_items]
-    items = {key: [row[key] for row in rows] for key in _TOP_COLUMNS}
+    items = {key: [row.get(key) for row in seen.top_items] for key in _TOP_COLUMNS}
     if not any(items["name"]):
         del items["name"]
 
@@ -60,7 +59,8 @@ def inspect(
     else:
         print(*map(printable, lines), sep="\n")
         heading("Top items, before filters" if filters.given() else "Top items")
-        items["% of baskets"] = [100 * share for share in items.pop("share")]
+        del items["share"]
+        items["% of baskets"] = [100 * row["share"] for row in seen.top_items]
         show_table(items)
         for finding in seen.findings:
             _show_finding(finding)

@@ -20,12 +20,12 @@ from fastrec.cli.lists import (
 )
 from fastrec.cli.options import FormatName, Length, Ray, ReadOptions, Threads, in_panel
 from fastrec.cli.outputs import check_output, format_for, write, write_pieces
-from fastrec.cli.terminal import Columns, working
+from fastrec.cli.terminal import working
 from fastrec.cli.text import note
 from fastrec.data.report import counted
 from fastrec.serving.reasons import reasons_for
 from fastrec.serving.request import RecommendOptions
-from fastrec.serving.writers import Piece, as_table
+from fastrec.serving.writers import Columns, Piece, as_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -138,8 +138,7 @@ def _product_list(name: str, method: str, purpose: str) -> Callable[..., None]:
         model = load_model(path, None)
         if item not in model.catalogue.items:
             raise MisuseError(f"the model does not know the item {item!r}{suggestion(model, item)}")
-        options: dict[str, Any] = {**limits.given(model, {})}
-        top = getattr(model, method)(item, n, **options)
+        top = getattr(model, method)(item, n, **limits.given(model, {}))
         _write_list(columns_of_list(top), kind, output)
 
     command.__name__, command.__doc__ = name, purpose

@@ -77,7 +77,7 @@ def _read_stock(reading: ReadOptions, path: Path, model: "Model") -> SharedAndOw
 
     # The reader's warnings may quote the file, and so a customer's id.
     with warnings.catch_warnings(action="ignore"):
-        return read_item_lists(path, reading.given(), True, model)
+        return read_item_lists(path, reading.given(), offers=True, model=model)
 
 
 class _OneLine(logging.Formatter):

@@ -8,6 +8,7 @@ from typer import Option
 import fastrec
 from fastrec.cli.holdout import (
     CART_SIZE_HELP,
+    LEAVE_ONE_OUT,
     Holdout,
     Repeats,
     parse_cart_size,
@@ -65,7 +66,8 @@ def tune(
     for key, values in (key_and_value("--grid", axis) for axis in axes):
         having(key, {name: model})
         grid.setdefault(key, []).extend(parse_values(values))
-    size = parse_cart_size(cart_size) if cart_size else None if metric in HIT_RATES else 1
+    usual_size = LEAVE_ONE_OUT if metric in HIT_RATES else "1"
+    size = parse_cart_size(cart_size or usual_size)
     train, test = holdout.split(read_orders(files, reading, filters))
     repeats = repeats or "allow"
     options: dict[str, Any] = {"cart_size": size, "repeats": repeats, "weight": "basket"}

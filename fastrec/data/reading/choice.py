@@ -169,7 +169,8 @@ def _items_across(table: SourceTable, options: Options, named: set[int]) -> Posi
     rows = [[row[at] for at in free if at < len(row)] for row in table.head]
     unnamed = not named and not table.is_csv and not any(map(roles_of, table.header))
     if options.get("layout") == "baskets" or (unnamed and rows and are_baskets(rows)):
-        return {"numbered": [(0, at) for at in free[bool(rows) and are_numbered(rows) :]]}
+        of_items = free[1:] if rows and are_numbered(rows) else free
+        return {"numbered": [(0, at) for at in of_items]}
     return {}
 
 

@@ -132,14 +132,16 @@ def _first_fit(texts: list[str], formats: list[str]) -> np.ndarray:
 
 def _by_format(text: pa.Array, date_format: str) -> tuple[np.ndarray, np.ndarray]:
     utc = _first_fit(pc.if_else(matches(text, r".*\d.*"), text, "").to_pylist(), [date_format])
-    zoned = "%z" in date_format
-    offset = _clocks(pc.extract_regex(_spaced(text), f"{_TIME}$")).offset * zoned
+    if "%z" not in date_format:
+        return utc, np.zeros_like(utc)
+    offset = _clocks(pc.extract_regex(_spaced(text), f"{_TIME}$")).offset
     return np.where(utc == MISSING, MISSING, utc + offset), offset
 
 
 def _clocks(parts: pa.StructArray) -> Moments:
     clock, half, zone = (pc.struct_field(parts, name) for name in ("clock", "half", "zone"))
     clocks, zones = Column.of(pc.binary_join_element_wise(clock, half, " ")), Column.of(zone)
+    # "2:30 p" becomes "2 30 pm".
     spelt = [re.sub("[:.h]", " ", c) + "m" * c[-1].isalpha() for c in clocks.values.to_pylist()]
     seconds = _first_fit([re.sub("^24 ", "0 ", each) for each in spelt], _CLOCKS)
     late = DAY * np.array([each.startswith("24 ") for each in spelt], dtype=np.int64)

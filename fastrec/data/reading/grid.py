@@ -111,7 +111,8 @@ class Grid:
             return f"{self.unit} {next(islice(self._body(shape, [], Counter()), row, None))[0]}"
 
         notes = [] if shape.header else ["each row is a basket, and each item counts as a line"]
-        notes += ["the first cell of each row is its number, and no item"] * shape.numbered
+        if shape.numbered:
+            notes.append("the first cell of each row is its number, and no item")
         header = shape.header or ["items"]
         return SourceTable(self.name, header, lambda: shape.head, load, place, notes, left_out)
 

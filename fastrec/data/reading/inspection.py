@@ -214,6 +214,8 @@ def _dominant_customers(baskets: Baskets) -> Finding:
     return _finding("dominant_customers", message, ids[codes].tolist(), examples)
 
 
-def _nothing_together(baskets: Baskets) -> Finding:
+def _nothing_together(baskets: Baskets) -> Finding | None:
+    if baskets.sizes.max() != 1:
+        return None
     message = "every basket has one item: check the basket column, or give an item separator"
-    return Finding("single_items", len(baskets) * int(baskets.sizes.max() == 1), message, [], [])
+    return Finding("single_items", len(baskets), message, [], [])

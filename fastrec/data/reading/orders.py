@@ -98,8 +98,9 @@ def _order_groups(lines: Lines, runs: Runs) -> np.ndarray:
         lines.notes.append(
             f"order numbers come again on other days, customers or tills: {extra:,} more baskets"
         )
-    several_files = runs.file[-1] and "basket" in lines.chosen
-    return _join_files(lines, runs, groups, n) if several_files else groups
+    if runs.from_several_files and "basket" in lines.chosen:
+        return _join_files(lines, runs, groups, n)
+    return groups
 
 
 def _split_at_gaps(runs: Runs, groups: np.ndarray, n: int) -> tuple[np.ndarray, int]:
@@ -142,6 +143,7 @@ def _join_files(lines: Lines, runs: Runs, groups: np.ndarray, n: int) -> np.ndar
     if not twins.any():
         return groups
 
+    # Sums of a random number for each item tell whether two orders hold the same items.
     marks = np.random.default_rng(0).integers(2**40, size=len(lines.columns["item"].values) + 1)
     contents = np.zeros(n, dtype=np.int64)
     np.add.at(contents, groups[runs.of_line], marks[lines.columns["item"].codes])

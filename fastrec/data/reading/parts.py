@@ -88,7 +88,8 @@ def _load(
         if carts and own.get("quantity") is None:
             own["quantity"] = next((name for name in header if key(name) in VALUES["stock"]), None)
         found = candidates(first := _sampled(group), own)
-        if not {need, "numbered", "ticked", *["customer"] * carts} & found.keys():
+        names_shoppers = carts and "customer" in found
+        if not ({need, "numbered", "ticked"} & found.keys() or names_shoppers):
             raise refusal(first, own, need)
         if carts:
             found.pop("attribute", None)

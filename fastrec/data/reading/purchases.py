@@ -29,8 +29,9 @@ def numbers(column: Column) -> np.ndarray:
         text, rf"{_UNIT}{_MINUS}{number}|{number}{_MINUS}|{_UNIT}\({number}\){_UNIT}"
     )
     digits = pc.replace_substring_regex(text, r"^[^\d]*[^\d.,]|\D+$|[' \x{2019}]", "")
-    point = "," if matches(digits, r".*,(\d\d?|\d{4,})|0,.*|.*\..*,.*").any() else "."
-    digits = pc.replace_substring(pc.replace_substring(digits, ",."[point == ","], ""), point, ".")
+    decimal_comma = matches(digits, r".*,(\d\d?|\d{4,})|0,.*|.*\..*,.*").any()
+    point, thousands = (",", ".") if decimal_comma else (".", ",")
+    digits = pc.replace_substring(pc.replace_substring(digits, thousands, ""), point, ".")
     sizes = np.nan_to_num(pd.to_numeric(digits.to_pandas(), errors="coerce"), nan=1.0)
     return np.select([negative, matches(text, number)], [-sizes, sizes], np.nan)
 
@@ -71,6 +72,7 @@ def drop_components(lines: Lines) -> None:
 
 
 def _measure(lines: Lines) -> str:
+    """The role of the column whose sign tells a return, or "" if there is none."""
     roles = ("quantity", "total", "amount", "price")
     return next((role for role in roles if role in lines.columns), "")
 
@@ -123,7 +125,7 @@ def returned_in_full(lines: Lines, sold: np.ndarray, returns: np.ndarray, runs: 
 def in_another_file(lines: Lines, among: np.ndarray, runs: Runs) -> np.ndarray:
     """A mask of the copies: a basket's item counts from the file that has most lines of it."""
     copies, visit = np.zeros(len(lines), dtype=bool), runs.basket
-    if not runs.file[-1] or ("basket" not in lines.chosen and runs.moments is None):
+    if not runs.from_several_files or ("basket" not in lines.chosen and runs.moments is None):
         return copies
     n = int(visit.max()) + 1
     shared = np.zeros(n, dtype=bool)
@@ -136,6 +138,7 @@ def in_another_file(lines: Lines, among: np.ndarray, runs: Runs) -> np.ndarray:
     if "basket" not in lines.chosen:  # two visits on one day are not an overlap
         entry, n_entries = factorize_pairs(entry, factorize(runs.utc[run])[0])
     copy, _ = factorize_pairs(entry, runs.file[run])
+    # Most lines win, and then the earliest file.
     merit = (np.bincount(copy)[copy] << 32) - runs.file[run]
     best = np.zeros(n_entries, dtype=np.int64)
     np.maximum.at(best, entry, merit)

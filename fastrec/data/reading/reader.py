@@ -116,7 +116,7 @@ class Reading:
 
 
 def read_in_full(source: Source, options: Options) -> Reading:
-    from fastrec.data import products  # which imports this package to open its tables
+    from fastrec.data import item_facts, products  # which import this package to open tables
 
     with ExitStack() as cleanup:
         lines = load_lines(source, checked(options), cleanup)
@@ -147,7 +147,7 @@ def read_in_full(source: Source, options: Options) -> Reading:
                 reading = _assemble(lines, runs, statuses)
 
     items = reading.baskets.item_ids
-    table = products.item_table(listed, lines, reading.item_codes, items, not_for_sale)
+    table = item_facts.item_table(listed, lines, reading.item_codes, items, not_for_sale)
     if lines.beside:
         lines.notes.append(f"not read, as they hold no orders: {titles(lines.beside)}")
     columns, notes = lines.chosen | statuses.columns, tuple(lines.notes)
@@ -189,9 +189,10 @@ def _assemble(lines: Lines, runs: Runs, statuses: Statuses) -> Reading:
         reasons = "; ".join(f"{n:,} {reason}" for reason, n in lines.left_out.most_common(10))
         problem = f"holds no purchases: every line is left out ({reasons})"
         raise ValueError(f"{lines.source} {problem}{statuses.advice}")
-    kept = slice(None) if keep.all() else keep
-    live = np.full(len(runs), isinstance(kept, slice))
-    if not live[0]:
+    all_kept = keep.all()
+    kept = slice(None) if all_kept else keep  # a slice makes no copies
+    live = np.full(len(runs), all_kept)
+    if not all_kept:
         live[runs.of_line[keep]] = True
     basket, used = compact(np.where(live, runs.basket, -1), int(runs.basket.max()) + 1)
     first = first_of(basket, int(used.sum()))

@@ -31,6 +31,10 @@ class Runs:
         return len(self.starts)
 
     @property
+    def from_several_files(self) -> bool:
+        return bool(self.file[-1] > 0)
+
+    @property
     def utc(self) -> np.ndarray:
         assert self.moments is not None
         return self.moments.local - self.moments.offset

@@ -82,7 +82,7 @@ class Statuses:
                 mark.column = Column(column.codes[first], column.values)
             undone |= mark.column.where(mark.verdicts == UNDONE) & self._lines.keep
             self._leave_out(mark)
-        if runs.file[-1] and undone.any() and "basket" in self._lines.chosen:
+        if runs.from_several_files and undone.any() and "basket" in self._lines.chosen:
             self._drop_earlier_copies(undone, runs)
         return undone
 

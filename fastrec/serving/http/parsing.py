@@ -1,7 +1,7 @@
 """A request's body or query string as a checked message, or a refusal that names the field."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 from urllib.parse import parse_qs
 
@@ -32,11 +32,12 @@ def body_parser(kind: type[Message]) -> Callable[[bytes], Message]:
 
 def query_parser(kind: type[Message]) -> Callable[[bytes], Message]:
     def parse(query: bytes) -> Message:
-        fields: dict[str, Any] = parse_qs(query.decode(errors="replace"), keep_blank_values=True)
-        for name in fields.keys() - _LISTS:
-            if len(fields[name]) > 1:
+        given = parse_qs(query.decode(errors="replace"), keep_blank_values=True)
+        fields: dict[str, str | list[str]] = {}
+        for name, values in given.items():
+            if name not in _LISTS and len(values) > 1:
                 raise RefusalError(422, name[:60], f"{name:.60} is given more than once")
-            (fields[name],) = fields[name]
+            fields[name] = values if name in _LISTS else values[0]
         return _converted(fields, kind)
 
     return parse
@@ -54,7 +55,7 @@ def rules_in_pairs(**pairs: list[str] | None) -> Rules:
     return _converted(rules, Rules)
 
 
-def _converted(texts: dict[str, Any], kind: type[Message]) -> Message:
+def _converted(texts: Mapping[str, object], kind: type[Message]) -> Message:
     try:
         return msgspec.convert(texts, kind, strict=False)
     except msgspec.ValidationError as error:

@@ -59,7 +59,7 @@ _REFUSALS = {
 _SCHEMAS = "#/components/schemas/{name}"
 
 
-def openapi(has_token: bool) -> dict[str, Any]:
+def openapi(has_token: bool) -> dict[str, object]:
     kinds = [kind for route in ROUTES.values() for kind in (route.takes, route.gives)]
     _, schemas = msgspec.json.schema_components(
         [messages.Problem, *(kind for kind in kinds if isinstance(kind, type))],
@@ -79,7 +79,7 @@ def openapi(has_token: bool) -> dict[str, Any]:
     }
 
 
-def _operation(route: Route, schemas: dict[str, Any], has_token: bool) -> dict[str, Any]:
+def _operation(route: Route, schemas: dict[str, Any], has_token: bool) -> dict[str, object]:
     responses: dict[str, Any] = {
         "200": {"description": route.summary, "content": _content(route.gives)}
     }
@@ -88,7 +88,7 @@ def _operation(route: Route, schemas: dict[str, Any], has_token: bool) -> dict[s
             responses[status] = {"description": meaning, "content": _content(messages.Problem)}
     if route.takes:
         responses["400"]["content"] |= _content("text/plain")  # from the HTTP parser itself
-    operation: dict[str, Any] = {"summary": route.summary, "responses": responses}
+    operation: dict[str, object] = {"summary": route.summary, "responses": responses}
     if has_token and route.needs_token:
         operation["security"] = [{"token": []}]
     if route.takes and route.method == "POST":
@@ -112,7 +112,7 @@ def _without_null(schema: dict[str, Any]) -> dict[str, Any]:
     return next(each for each in schema.get("anyOf", [schema]) if each["type"] != "null")
 
 
-def _content(kind: type | str) -> dict[str, Any]:
+def _content(kind: type | str) -> dict[str, object]:
     if isinstance(kind, str):
         return {kind: {}}
     return {"application/json": {"schema": {"$ref": _SCHEMAS.format(name=kind.__name__)}}}

@@ -25,7 +25,7 @@ class Stock:
 
     @classmethod
     def of(cls, given: SharedAndOwn, model: Model) -> Stock:
-        distinct = {id(items): items for items in given.own.values()}  # a store's serves many
+        distinct = given.distinct_own()
         lists = [model.item_set([*given.shared, *own]) for own in ([], *distinct.values())]
         row_of = {key: row for row, key in enumerate(distinct, 1)}
         rows = np.array([row_of[id(items)] for items in given.own.values()], np.int32)

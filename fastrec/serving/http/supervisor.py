@@ -116,11 +116,12 @@ class _Supervisor:
             for place, row in zip(places, rows, strict=False):
                 started[place] = self.running[row] = self._start(place, row)
         finally:
-            failed = [place for place, new in started.items() if not self._succeed(place, new)]
+            failed = [place for place, new in started.items() if not self._take_over(place, new)]
         if failed:
             raise OSError("a worker could not start")
 
-    def _succeed(self, place: int, new: _Worker) -> bool:
+    def _take_over(self, place: int, new: _Worker) -> bool:
+        """Wait until `new` serves, and then dismiss the old worker. False if `new` died first."""
         try:
             new.pipe.recv()
         except (EOFError, ConnectionError):
