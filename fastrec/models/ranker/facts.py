@@ -10,6 +10,7 @@ from fastrec.data.items import TextAttribute
 from fastrec.engine.sparse import Csr, take_rows
 from fastrec.models.catalogue import Catalogue
 from fastrec.models.queries import Queries
+from fastrec.models.ranker.audiences import AUDIENCES
 from fastrec.models.ranker.items import UNSOLD
 from fastrec.models.ranker.statistics import Statistics
 from fastrec.models.ranker.tables import LinkTable
@@ -19,6 +20,7 @@ _GROUPS = {
     "own purchases": native.OWN_SIGNALS,
     "cart": ("cart:",),
     "taste": ("taste:", "lately:"),
+    "audience": ("profile:",),
     "kind": ("history:",),
     "trend": ("trend", "new buyers over", UNSOLD),
 }
@@ -67,6 +69,11 @@ class Facts:
         if not self.catalogue.popularity[self.item]:  # only its name can link it
             return f"named like {alike}, which this customer buys"
         return f"bought by those who, like this customer, buy {alike}"
+
+    def audience(self) -> str:
+        bought = take_rows(self.catalogue.history, self.query.customers).columns
+        link = _links_to(self.statistics.tables[AUDIENCES], bought, self.item).sum()
+        return f"sells {'more' if link > 0 else 'less'} to customers who shop like this one"
 
     def kind(self) -> str:
         bought, shared = take_rows(self.catalogue.history, self.query.customers).columns, []

@@ -8,6 +8,7 @@ from fastrec._kernels import native
 from fastrec.engine.products import top_product
 from fastrec.engine.sparse import Csr, diagonal, log1p
 from fastrec.models.queries import Queries
+from fastrec.models.ranker.audiences import profiles
 from fastrec.models.ranker.items import SHARE_OF_SALES, UNSOLD
 from fastrec.models.ranker.statistics import Statistics
 from fastrec.models.ranker.vectors import unit_rows
@@ -57,6 +58,8 @@ def _rows(over: str, history: Csr, statistics: Statistics, threads: int | None) 
             return None
         case "history":
             return statistics.customers.long_run
+        case "profile":
+            return profiles(history, threads)
         case "taste":
             weights = log1p(history, threads)
         case "lately":
