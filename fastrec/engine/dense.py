@@ -99,7 +99,7 @@ def row_norms(vectors: np.ndarray, threads: int | None) -> np.ndarray:
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
     """Each row scaled to length 1. A row of zeros stays so."""
     vectors = vectors.astype(np.result_type(vectors, np.float32), copy=False)
-    return vectors / np.sqrt(np.vecdot(vectors, vectors, keepdims=True) + 1e-30)
+    return vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-30)[:, None]
 
 
 def absolute_sums(vectors: np.ndarray, threads: int | None, most: int = 12_000) -> np.ndarray:

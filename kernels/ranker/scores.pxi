@@ -119,7 +119,7 @@ cdef class NetworkScores(Scores):
             if place < bought.length and bought.columns[place] == item:
                 describe_own(&self.reader.shopper, place, &signals)
                 to = self.own_signals + BATCH_ITEMS * self.reader.n_links + own.count
-                for k in range(sizeof(OwnSignals) // 4):
+                for k in range(<size>sizeof(OwnSignals) // 4):
                     to[BATCH_ITEMS * k] = (<float*>&signals)[k]
                 if add_waiting(&own, item, e):
                     self.score_waiting(&own, self.own_signals, N_OWN, out)

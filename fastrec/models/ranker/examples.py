@@ -14,7 +14,7 @@ TARGETS = 4  # at most this many hidden items of a basket are learned from at on
 RIVALS = 26  # with the targets, whole tiles of the kernels' product
 _GUESTS = 0.1  # of the queries with a cart
 _SHORT_CARTS = 0.2  # of the same; the others hold nearly the whole basket
-_EMAIL_SIZE_POWER = 0.15
+_EMAIL_SIZE_POWER = 0.35
 _NEW_ITEMS = 3  # the weight of their order, for an empty cart
 _ASKED_AT_MOST = 4  # queries a basket, on average
 
