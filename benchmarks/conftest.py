@@ -57,7 +57,7 @@ def module_of(entrant):
 @pytest.fixture
 def race(request):
     def run(
-        work, case, entrants, judge, *, per=1, blas=(), baselines=None, seconds=10, memory=True
+        work, case, entrants, judge, *, per=1, blas=(), baselines=None, seconds=20, memory=True
     ):
         """Time the entrants, judge their answers, and keep a row for the report.
 

@@ -92,7 +92,7 @@ def test_one_recommendation(race, case):
     if shop.kind != "neighbours":
         entrants["faiss"] = lambda: partial(by_faiss, index(), shop.arrays.user_factors)
     judge = same_lists(shop.users, shop.scores)
-    options = {"per": SINGLE_QUERIES, "blas": ["implicit"], "memory": False, "seconds": 6}
+    options = {"per": SINGLE_QUERIES, "blas": ["implicit"], "memory": False, "seconds": 12}
     race("One recommendation", ", ".join(case), entrants, judge, **options)
 
 
@@ -111,7 +111,7 @@ def test_similar_items(race, case):
         "faiss": lambda: partial(by_faiss, index()),
     }
     judge = same_lists(shop.items, shop.cosines)
-    options = {"per": SINGLE_QUERIES, "blas": ["implicit"], "memory": False, "seconds": 6}
+    options = {"per": SINGLE_QUERIES, "blas": ["implicit"], "memory": False, "seconds": 12}
     race("Similar items, for one", ", ".join(case), entrants, judge, **options)
 
 

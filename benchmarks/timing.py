@@ -14,8 +14,8 @@ from fastrec.engine.threads import thread_count
 
 OURS = "fastrec"
 THREADS = thread_count(None)
-# A time is the best of its repeats, and is steady once this many are this near it.
-STEADY_REPEATS, STEADY_WITHIN = 3, 0.05
+# A time is the best of its repeats, and is steady once another repeat is this near it.
+FEWEST_REPEATS, STEADY_WITHIN = 3, 0.05
 # Libraries' idle threads spin for a while after a call, and would slow the next entrant.
 PAUSE_SECONDS = 0.1
 
@@ -57,7 +57,8 @@ class Entrant:
     @property
     def steady(self):
         near = sum(each <= min(self.times) + STEADY_WITHIN * self.seconds for each in self.times)
-        return near >= STEADY_REPEATS and (not self.baseline or self.baseline.steady)
+        is_steady = near >= 2 and len(self.times) >= FEWEST_REPEATS
+        return is_steady and (not self.baseline or self.baseline.steady)
 
 
 def take_turns(ours, peers, seconds, most_rounds):
@@ -73,7 +74,7 @@ def take_turns(ours, peers, seconds, most_rounds):
         # A peer far behind need not run again. A first call may have had to warm up.
         within_reach = 1.5 * abs(leader.seconds) + (1 if rounds == 1 else 0)
         peers = [peer for peer in peers if peer.seconds <= within_reach]
-        out_of_time = rounds >= STEADY_REPEATS and time.perf_counter() > deadline
+        out_of_time = rounds >= FEWEST_REPEATS and time.perf_counter() > deadline
         if out_of_time or (ours.steady and leader.steady):
             return
 

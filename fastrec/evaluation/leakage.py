@@ -83,10 +83,10 @@ def _history_checksums(catalogue: Catalogue, train: Baskets, test: Baskets) -> _
     def checksums(baskets: Baskets) -> np.ndarray:
         own_weights = weights[catalogue.items.codes(baskets.item_ids)]
         lines = own_weights[baskets.item_codes] * baskets.counts
-        in_test = np.append(test.customer_ids.codes(baskets.customer_ids), -1)
-        owners = in_test[baskets.customer_codes]
         by_basket = np.add.reduceat(lines, baskets.offsets[:-1])
-        return np.bincount(owners + 1, by_basket, test.n_customers + 1)[1:]
+        by_customer = np.bincount(baskets.customer_codes + 1, by_basket, baskets.n_customers + 1)
+        by_customer[0] = 0  # the guests' place stands for the customers that these baskets lack
+        return by_customer[baskets.customer_ids.codes(test.customer_ids) + 1]
 
     own = take_rows(catalogue.history, catalogue.customers.codes(test.customer_ids))
     known = np.bincount(own.row_of_entries(), weights[own.columns] * own.values, own.height)
