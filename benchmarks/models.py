@@ -83,11 +83,11 @@ def fit_and_serial_share(model, shop):
 def costs(name, folder):
     warm_up(name)
     shop, model = pickle.loads((folder / "shop").read_bytes()), MODELS[name]
+    shop, last = shop.take(slice(-QUERIES)), shop.take(slice(-QUERIES, None))
     fit = fit_and_serial_share(model, shop)
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**20
     if fit[0] < 20:  # memory that a virtual machine has not touched yet is slow at first
         fit = min(fit, fit_and_serial_share(model, shop))
-    last = shop.take(slice(-QUERIES, None))
     frame = last.to_frame().groupby("basket")
     carts, customers = frame["item"].agg(list).tolist(), frame["customer"].first().tolist()
     single = min(timed(lambda: [*map(model.recommend, carts, customers)])[1] for _ in range(2))
