@@ -30,7 +30,7 @@ def audiences(history: Csr, seed: int, threads: int | None) -> LinkTable:
 
     buyers = column_counts(history, threads)
     common = np.argsort(-buyers, kind="stable")[: min(_CLUSTERED_ITEMS, np.count_nonzero(buyers))]
-    if min(len(common), np.count_nonzero(history.lengths)) <= _SEARCHED_DIRECTIONS:
+    if min(len(common), int(np.count_nonzero(history.lengths))) <= _SEARCHED_DIRECTIONS:
         return LinkTable(np.zeros((1, 1), np.float32), np.zeros(history.width, np.int32))
     with serial_blas():
         vectors = _item_vectors(history.ones(threads), buyers, seed, threads)
