@@ -1,6 +1,6 @@
 # Every single_* module has this interface. The sources in kernels/ document it.
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, final
 
 from numpy import ndarray
 from typing_extensions import disjoint_base
@@ -71,7 +71,7 @@ class ItemCodes:
     def __init__(self, vectors: ndarray, order: ndarray, lengths: ndarray) -> None: ...
     def encode(self, start: int, stop: int) -> None: ...
 
-@disjoint_base
+@final
 class Indexed(Scores):
     def __init__(
         self, scores: Scores, vectors: ndarray, codes: ItemCodes, cosine: bool = False

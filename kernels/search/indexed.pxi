@@ -98,7 +98,8 @@ cdef class Indexed(Scores):
         cdef Search* busy[SEARCHED_TOGETHER]
         cdef const QueryCode* codes[SEARCHED_TOGETHER]
         cdef int16_t products[TILE_ROWS * CODE_BLOCK]
-        cdef size blocks = (self.width - 1) // CODE_BLOCK + 1, count = 0, step, place, places, q, i, rows
+        cdef size blocks = (self.width - 1) // CODE_BLOCK + 1
+        cdef size count = 0, step, place, places, q, i, rows
         self.first, self.searched = first, min(<size>SEARCHED_TOGETHER, self.count - first)
         for q in range(self.searched):
             busy[count] = &self.searches[q]
