@@ -212,7 +212,7 @@ def test_scaling_standardises_measures_and_can_be_undone():
     rows = np.float32((rng.random((200, 12)) < 0.2) * rng.integers(1, 9, (200, 12)))
     rows[:, :4] = rng.normal([2020, 0, 0, 7], [2, 1e-3, 0, 0], (200, 4))
     rows[:, 2] = rng.random(200) < 0.8
-    scaling = Scaling.of(as_csr(rows), (rows != 0).sum(0), None)
+    scaling = Scaling.of(as_csr(rows), (rows != 0).sum(0), None, 1)
     scaled = scaling.apply(as_csr(rows), 1).to_scipy().toarray()
     np.testing.assert_allclose([scaled[:, :2].mean(0), scaled[:, :2].std(0) - 1], 0, atol=1e-3)
     assert np.array_equal(scaled[:, 2], rows[:, 2]) and not scaled[:, 3].any()
